@@ -1,0 +1,1 @@
+"""Read, type and encode a table; prior knowledge."""

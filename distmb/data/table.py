@@ -1,0 +1,57 @@
+"""The encoded table that every search reads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["categorical", "ordinal", "continuous", "ignored"]
+Level = str | int | float | bool
+
+MISSING = -32768
+MIN_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Column:
+    """How one column is read, and why."""
+
+    name: str
+    kind: Kind
+    levels: tuple[Level, ...] = ()
+    missing: float = 0.0
+    reason: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The columns that take part in a search, sorted by name.
+
+    `codes` is a C-ordered int16 array with one row per variable. A categorical or ordinal cell
+    holds its level's position, and a continuous cell its place on a grid over the column's range.
+    Sums of products of such integers are exact, so neither row order nor units can change a
+    result. A blank is `MISSING`.
+    """
+
+    columns: tuple[Column, ...]
+    codes: np.ndarray
+
+    @property
+    def rows(self) -> int:
+        return self.codes.shape[1]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """Each variable's number of levels; 0 if it is continuous."""
+        return np.array([len(column.levels) for column in self.columns], np.int64)
+
+    def select(self, variables: Sequence[int] | np.ndarray) -> Table:
+        return Table(tuple(self.columns[v] for v in variables), self.codes[variables])

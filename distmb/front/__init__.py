@@ -1,0 +1,1 @@
+"""What users call: functions, estimators and the command line."""

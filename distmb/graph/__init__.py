@@ -1,0 +1,1 @@
+"""Symmetry, V-structures, orientation, order search and distances."""

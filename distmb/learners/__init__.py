@@ -1,0 +1,1 @@
+"""The pipelines that turn a table into a graph."""

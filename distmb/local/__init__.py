@@ -1,0 +1,1 @@
+"""Searches around one variable: its neighbours, blanket or parent sets."""

@@ -1,0 +1,1 @@
+"""Results, parameters, prediction, file formats and pictures."""

@@ -1,0 +1,1 @@
+"""Where tasks run: threads or Dask, with progress and checkpoints."""

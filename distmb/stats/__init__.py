@@ -1,0 +1,1 @@
+"""Counting, independence tests and local scores."""
