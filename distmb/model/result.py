@@ -1,0 +1,29 @@
+"""What every result can do: save itself, and draw itself in a notebook."""
+
+from __future__ import annotations
+
+from os import PathLike
+from typing import Any
+
+
+class Result:
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a file, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            The extension picks the format: .json, .csv, .graphml, .dot, .bif, .svg, .png or .html.
+        """
+        from distmb.model.files import save
+
+        save(self, path)
+
+    def _drawn(self) -> Any:
+        """The network or blanket that a picture of this result shows."""
+        return self
+
+    def _repr_svg_(self) -> str:
+        from distmb.model.pictures import render
+
+        return render(self._drawn(), "svg").decode()
