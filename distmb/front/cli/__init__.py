@@ -1,0 +1,75 @@
+"""The command line: its commands, and how errors become exit codes."""
+
+import os
+import sys
+import warnings
+from importlib import import_module
+from typing import Annotated, Any
+
+import typer
+
+import distmb
+from distmb.front.cli.console import plain, say
+from distmb.front.cli.options import expand
+
+COMMANDS = ("learn", "blanket", "inspect", "sample", "compare", "predict", "crossval", "demo")
+
+# Plain help and errors: Rich would take brackets in a user's words for markup.
+app = typer.Typer(
+    help=distmb.__doc__,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for name in COMMANDS:
+    app.command(name)(expand(getattr(import_module(f"{__name__}.{name}"), name)))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print("distmb", distmb.__version__)
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    context: typer.Context,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    say(f"warning: {plain(message)}")
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit code."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            code = app(arguments, prog_name="distmb", standalone_mode=False)
+        sys.stdout.flush()
+        return code or 0
+    except BrokenPipeError:  # The reader has all it wants; keep the flush at exit quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except typer.TyperException as error:
+        say(f"error: {error.format_message()} (see --help)")
+        return 2
+    except (ValueError, OSError) as error:
+        say(f"error: {error}")
+        return 2
+    except (RuntimeError, MemoryError) as error:
+        say(f"error: {str(error) or 'out of memory'}")
+        return 1
+
+
+def main() -> None:
+    """The `distmb` program. Results are UTF-8 whatever the locale, as saved files are."""
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    sys.exit(run())

@@ -1,0 +1,174 @@
+"""The options that commands share, declared once and in groups.
+
+A group is a function of command-line options that returns keywords of the Python interface.
+A command asks for one by annotating a parameter, and receives those keywords::
+
+    def learn(data: Data, *, reading: Reading, running: Running) -> None:
+        distmb.learn(data, **reading, **running)
+
+Options left out are left out of the keywords, so every default lives in the Python interface.
+"""
+
+import inspect
+import json
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from typer import Argument, Option
+
+Keywords = dict[str, Any]
+
+
+def layout_options(
+    transpose: Annotated[bool, Option("--transpose", help="Variables are in rows.")] = False,
+    decimal: Annotated[str | None, Option(metavar="MARK", help="Decimal mark: . or ,")] = None,
+    skip_rows: Annotated[
+        int | None, Option(min=0, metavar="N", help="Lines to skip above the header.")
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Text encoding, such as cp1252.")
+    ] = None,
+) -> Keywords:
+    return _given(transpose=transpose, decimal=decimal, skip_rows=skip_rows, encoding=encoding)
+
+
+Layout = Annotated[Keywords, layout_options]
+
+
+def reading_options(
+    types: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=KIND",
+            help="Read a column as categorical, ordinal, continuous or ignored; repeatable. "
+            "A kind alone applies to every column.",
+        ),
+    ] = None,
+    missing: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="A cell that means missing; repeatable."),
+    ] = None,
+    *,
+    layout: Layout,
+) -> Keywords:
+    if types and len(types) == 1 and "=" not in types[0]:
+        return _given(types=types[0], missing=missing) | layout
+    return _given(types=_pairs("--types", types) or None, missing=missing) | layout
+
+
+def search_options(
+    algorithm: Annotated[
+        str | None, Option(metavar="NAME", help="Search algorithm.", show_default="hybrid")
+    ] = None,
+    alpha: Annotated[
+        float | None, Option(help="Significance level.", show_default="by the table's width")
+    ] = None,
+    knowledge: Annotated[
+        Path | None, Option(metavar="FILE", help="Required and forbidden arcs and tiers (TOML).")
+    ] = None,
+    seed: Annotated[int | None, Option(min=0, metavar="N", help="Random seed.")] = None,
+    own: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="An algorithm's own option; repeatable."),
+    ] = None,
+) -> Keywords:
+    settings = {name.replace("-", "_"): _value(text) for name, text in _pairs("--set", own).items()}
+    if taken := sorted(settings.keys() & _NOT_OWN):
+        raise ValueError(f"--set is for an algorithm's own options, not {taken[0]}; see --help")
+    return _given(algorithm=algorithm, alpha=alpha, knowledge=knowledge, seed=seed) | settings
+
+
+def worker_options(
+    threads: Annotated[
+        int | None, Option(min=1, metavar="N", help="Threads in all, or per worker.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(min=1, metavar="N", help="Start a local Dask cluster of N workers.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run on an existing Dask cluster.")
+    ] = None,
+    progress: Annotated[
+        bool | None, Option(help="Show a progress bar.", show_default="in a terminal")
+    ] = None,
+) -> Keywords:
+    return _given(threads=threads, workers=workers, client=scheduler, progress=progress)
+
+
+Workers = Annotated[Keywords, worker_options]
+
+
+def running_options(
+    *,
+    where: Workers,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="Stop then, with the best result so far.")
+    ] = None,
+    checkpoint: Annotated[
+        Path | None, Option(metavar="DIR", help="Keep finished work here, and go on from it.")
+    ] = None,
+) -> Keywords:
+    return where | _given(time_limit=time_limit, checkpoint=checkpoint)
+
+
+Reading = Annotated[Keywords, reading_options]
+Search = Annotated[Keywords, search_options]
+Running = Annotated[Keywords, running_options]
+Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV, Parquet or Excel file.")]
+Outputs = Annotated[
+    list[Path] | None,
+    Option(
+        "--output", "-o", metavar="FILE", help="Write here, in the extension's format; repeatable."
+    ),
+]
+
+
+def expand(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Replace each group in a function's signature by its options, for Typer to read."""
+    groups, parameters = {}, []
+    for parameter in inspect.signature(command, eval_str=True).parameters.values():
+        *_, group = None, *get_args(parameter.annotation)
+        if inspect.isfunction(group):
+            groups[parameter.name] = group = expand(group)
+            parameters += inspect.signature(group).parameters.values()
+        else:
+            parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
+
+    @wraps(command)
+    def expanded(**values: Any) -> Any:
+        for name, group in groups.items():
+            values[name] = group(**{key: values.pop(key) for key in group.__annotations__})
+        return command(**values)
+
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return expanded
+
+
+_NOT_OWN = {"data", "target", "bootstrap", "client", "monitor"}.union(
+    *(expand(group).__annotations__ for group in (reading_options, search_options, running_options))
+)
+
+
+def _given(**values: Any) -> Keywords:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
+    pairs = {}
+    for text in texts or ():
+        name, equals, value = text.rpartition("=")  # A column's name may hold "=" itself.
+        if not equals:
+            raise ValueError(f"{option} takes NAME=VALUE, not {text!r}")
+        pairs[name] = value
+    return pairs
+
+
+def _value(text: str) -> Any:
+    """A number, true, false or none; else the word itself."""
+    try:
+        return None if text.lower() == "none" else json.loads(text.lower())
+    except ValueError:
+        return text
