@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import typer
 
 import distmb
-from distmb.front.cli.console import plain, say
+from distmb.front.cli.console import say
 from distmb.front.cli.options import expand
+from distmb.text import printable
 
 COMMANDS = ("learn", "blanket", "inspect", "sample", "compare", "predict", "crossval", "demo")
 
@@ -44,7 +45,7 @@ def _options(
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    say(f"warning: {plain(message)}")
+    say(f"warning: {printable(message)}")
 
 
 def run(arguments: list[str] | None = None) -> int:

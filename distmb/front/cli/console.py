@@ -4,15 +4,12 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-
-def plain(text: object) -> str:
-    """Spell out control characters, so that a column's name cannot steer the terminal."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(text))
+from distmb.text import printable
 
 
 def say(text: object) -> None:
     """Tell the user something on stderr, which keeps stdout for results."""
-    print(*map(plain, str(text).split("\n")), sep="\n", file=sys.stderr)
+    print(*map(printable, str(text).split("\n")), sep="\n", file=sys.stderr)
 
 
 def check_outputs(outputs: Iterable[Path] | None, *inputs: Path | None) -> None:

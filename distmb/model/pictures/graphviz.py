@@ -1,0 +1,47 @@
+"""Run the Graphviz that comes in pygraphviz's wheel.
+
+It runs in a child process: its C code cannot be interrupted, is not thread-safe and writes to
+stderr, none of which a notebook or a long job should suffer.
+"""
+
+import os
+import subprocess
+import sys
+from html import escape
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+TIMEOUT = 120
+
+_PROGRAM = """
+import sys, pygraphviz
+graph = pygraphviz.AGraph(string=sys.stdin.buffer.read().decode())
+sys.stdout.buffer.write(graph.draw(prog=sys.argv[1], format=sys.argv[2]))
+"""
+
+# The system's fonts, and one of our own for systems that have none, such as slim containers.
+_FONTS = """<fontconfig>
+<include ignore_missing="yes">{system}</include>
+<dir>{own}</dir>
+</fontconfig>"""
+
+
+def run(source: str, engine: str, format: str) -> bytes:
+    """Lay out a graph given in the DOT language."""
+    system = os.environ.get("FONTCONFIG_FILE", "/etc/fonts/fonts.conf")
+    with TemporaryDirectory() as folder:
+        fonts = Path(folder, "fonts.conf")
+        own = escape(str(Path(__file__).with_name("vendor")))
+        fonts.write_text(_FONTS.format(system=escape(system), own=own), "utf-8")
+        try:
+            return subprocess.run(
+                [sys.executable, "-P", "-c", _PROGRAM, engine, format],
+                input=source.encode(),
+                env=os.environ | {"FONTCONFIG_FILE": str(fonts)},
+                capture_output=True,
+                timeout=TIMEOUT,
+                check=True,
+            ).stdout
+        except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+            cause = (error.stderr or b"").decode(errors="replace").strip().rpartition("\n")[2]
+            raise RuntimeError(f"Graphviz could not draw this graph: {cause}") from error
