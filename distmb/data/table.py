@@ -14,6 +14,9 @@ Level = str | int | float | bool
 
 MISSING = -32768
 MIN_ROWS = 10
+MAX_LEVELS = 2_000
+MAX_COLUMNS = 500_000
+MAX_ROWS = 2**31 - 1
 
 
 @dataclass(frozen=True)

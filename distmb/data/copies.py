@@ -1,0 +1,99 @@
+"""Find variables that are copies of each other, without comparing every pair."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from distmb.data.batches import BLOCK_CELLS
+from distmb.data.table import MISSING, Table
+
+TOLERANCE = 1e-6
+PROBES = 8
+
+
+def find_copies(table: Table) -> list[list[int]]:
+    """Sorted groups of variables that carry the same information and have the same blanks.
+
+    Columns with levels are copies if they are equal up to relabelling, continuous ones if their
+    correlation is within `TOLERANCE` of 1 or -1.
+    """
+    discrete = table.levels > 0
+    groups = [
+        *_relabelled(table, np.flatnonzero(discrete)),
+        *_rescaled(table.codes, np.flatnonzero(~discrete)),
+    ]
+    return sorted(sorted(group) for group in groups if len(group) > 1)
+
+
+def _batches(variables: np.ndarray, rows: int) -> list[np.ndarray]:
+    step = BLOCK_CELLS // rows + 1
+    return [variables[start : start + step] for start in range(0, len(variables), step)]
+
+
+def _relabelled(table: Table, variables: np.ndarray) -> list[list[int]]:
+    # Where a column changes value does not depend on its labels. The first rows tell most apart.
+    groups = [variables.tolist()]
+    for rows in min(512, table.rows), table.rows:
+        alike = defaultdict(list)
+        for batch in _batches(np.array([v for group in groups for v in group], int), rows):
+            block = table.codes[batch, :rows]
+            changes = np.packbits(block[:, 1:] != block[:, :-1], axis=1)
+            for v, bits in zip(batch.tolist(), changes, strict=True):
+                alike[table.levels[v], hash(bits.tobytes())].append(v)
+        groups = [group for group in alike.values() if len(group) > 1]
+    return [copies for group in groups for copies in _equal_once_renamed(table.codes, group)]
+
+
+def _equal_once_renamed(codes: np.ndarray, variables: list[int]) -> list[list[int]]:
+    import pandas as pd
+
+    equal = defaultdict(list)
+    for v in variables:
+        by_first_use = pd.factorize(codes[v])[0].astype(np.int16)
+        by_first_use[codes[v] == MISSING] = MISSING
+        equal[by_first_use.tobytes()].append(v)
+    return list(equal.values())
+
+
+def _unit(block: np.ndarray) -> np.ndarray:
+    """Each row centred and of length one, with zeros for its blanks."""
+    seen = block != MISSING
+    mean = block.sum(axis=1, where=seen, dtype=np.int64) / np.maximum(seen.sum(axis=1), 1)
+    centred = block - mean[:, None]
+    centred *= seen
+    centred /= np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred), 1e-9))[:, None]
+    return centred
+
+
+def _rescaled(codes: np.ndarray, variables: np.ndarray) -> Iterator[list[int]]:
+    """Unit vectors of copies are close up to sign, so their shadows on any direction are too."""
+    if len(variables) < 2:
+        return
+    rows = codes.shape[1]
+    probes = np.random.default_rng(0).standard_normal((rows, PROBES), np.float32)
+    shadows = np.concatenate(
+        [
+            abs(_unit(codes[batch]).astype(np.float32) @ probes)
+            for batch in _batches(variables, rows)
+        ]
+    )
+    reach = 7 * np.sqrt(2 * TOLERANCE)  # Seven standard deviations of the gap between shadows.
+    order = np.argsort(shadows[:, 0], kind="stable")
+    shadows, variables = shadows[order], variables[order]
+    ends = np.searchsorted(shadows[:, 0], shadows[:, 0] + reach, side="right")
+    free = np.ones(len(variables), bool)
+    for i in np.flatnonzero(ends > np.arange(len(ends)) + 1):
+        if free[i]:
+            near = i + 1 + np.flatnonzero(abs(shadows[i + 1 : ends[i], 1] - shadows[i, 1]) < reach)
+            near = near[free[near] & (abs(shadows[near] - shadows[i]) < reach).all(axis=1)]
+            copies = [j for j in near if _collinear(codes[variables[[i, j]]])]
+            free[copies] = False
+            yield variables[[i, *copies]].tolist()
+
+
+def _collinear(pair: np.ndarray) -> bool:
+    x, y = _unit(pair)
+    return np.array_equal(*(pair == MISSING)) and abs(x @ y) >= 1 - TOLERANCE

@@ -1,0 +1,154 @@
+"""Turn any table into the integer codes that the searches read."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from distmb.data import depth, kinds
+from distmb.data.batches import BLOCK_CELLS, open_batches
+from distmb.data.cells import Blanks
+from distmb.data.messages import DataWarning, listing, plural
+from distmb.data.overrides import overrides
+from distmb.data.shapes import SENTINEL_REMARK, Tally, sentinel_hint
+from distmb.data.survey import GIVEN, Survey
+from distmb.data.table import MAX_COLUMNS, MAX_ROWS, MIN_ROWS, Column, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """An encoded table, and how each of the source's columns was read, in the source's order."""
+
+    table: Table
+    columns: tuple[Column, ...]
+    transposed: bool = False
+
+    def summary(self) -> str:
+        """A few lines on what was read."""
+        counts = Counter(column.kind.replace("ignored", "set aside") for column in self.columns)
+        mix = ", ".join(f"{count:,} {kind}" for kind, count in counts.most_common())
+        lines = [f"{plural(self.table.rows, 'row')}, {plural(len(self.columns), 'column')}: {mix}"]
+        if blank := sum(column.missing for column in self.table.columns):
+            lines[0] += f"; {blank / len(self.table.columns):.1%} of cells missing"
+        if self.transposed:
+            names = [column.name for column in self.columns]
+            lines.append(f"The variables are the source's rows: {listing(names, 3)}")
+        elif self._named(kinds.MATRIX[1]):
+            lines.append(
+                f"A count matrix, with its columns as variables: {listing(self.table.names, 3)} "
+                "(--transpose takes its rows)"
+            )
+        if corrected := self._named(depth.CORRECTED):
+            lines.append(f"Corrected for library size: {plural(len(corrected), 'column')}")
+        if suspects := self._named(SENTINEL_REMARK):
+            lines.append(f"Possible codes for missing in {listing(suspects)}; see distmb inspect")
+        return "\n".join(lines)
+
+    def _named(self, remark: str) -> list[str]:
+        return [column.name for column in self.columns if remark in column.reason]
+
+
+def encode(source: Any, *, types: Any = None, missing: Any = None, **reading: Any) -> Dataset:
+    """Read a table, decide each column's type and encode the usable columns.
+
+    Parameters
+    ----------
+    source : path, DataFrame, Arrow table or array
+        Also a Dask DataFrame or a folder of Parquet files, which are read a piece at a time.
+    types : str or dict, optional
+        "categorical", "ordinal", "continuous" or "ignored", for all columns or by name. A list
+        of levels makes a column ordinal in that order.
+    missing : list, optional
+        The cells that mean missing, in place of the usual ones. An empty cell always does.
+    **reading
+        The options of `read_table`.
+
+    Warns
+    -----
+    DataWarning
+        Names the columns that were set aside, with the reasons.
+    """
+    blanks = Blanks.of(missing)
+    with open_batches(source, blanks, **reading) as batches:
+        names = sorted(batches.names)
+        given = overrides(types, names)
+        survey = Survey(names, _allocate(len(names), batches.rows), blanks, given)
+        place = {name: v for v, name in enumerate(names)}
+        variables = np.array([place[name] for name in batches.names])
+        unwanted = {place[name] for name, override in given.items() if override.kind == "ignored"}
+        for v in unwanted:
+            survey.settle(v, "ignored", GIVEN, batches.rows)
+        wanted = np.flatnonzero([v not in unwanted for v in variables.tolist()])
+        for positions, frame in batches.read(wanted):
+            survey.add(variables[positions], frame)
+    columns = _conclude(survey)
+    _warn_of_ignored(columns)
+    in_source_order = tuple(columns[v] for v in variables.tolist())
+    return Dataset(_usable(columns, survey.codes), in_source_order, bool(reading.get("transpose")))
+
+
+def _allocate(columns: int, rows: int) -> np.ndarray:
+    if rows < MIN_ROWS:
+        raise ValueError(f"too few rows: the table has {rows}, and at least {MIN_ROWS} are needed")
+    size = f"{columns:,} columns by {rows:,} rows"
+    if columns > MAX_COLUMNS or rows > MAX_ROWS:
+        raise ValueError(f"the table has {size}; the limit is {MAX_COLUMNS:,} by {MAX_ROWS:,}")
+    if (needed := 2 * columns * rows) > 2**28:
+        import psutil
+
+        if needed > (memory := psutil.virtual_memory().total):
+            raise ValueError(
+                f"{size} need {needed / 1e9:,.1f} GB once encoded, and this machine has "
+                f"{memory / 1e9:,.1f} GB; use fewer rows or columns"
+            )
+    return np.empty((columns, rows), np.int16)
+
+
+def _conclude(survey: Survey) -> list[Column]:
+    """Settle the columns that were waiting for the table's vote."""
+    tallies = {v: t for v, t in sorted(survey.found.items()) if isinstance(t, Tally)}
+    others = Counter(
+        c.kind for c in survey.found.values() if isinstance(c, Column) and c.reason != GIVEN
+    )
+    labelled = others["categorical"] + others["ordinal"]
+    verdicts = kinds.decide(list(tallies.values()), others["continuous"], labelled)
+    numbers = {}
+    for (v, tally), (kind, reason) in zip(tallies.items(), verdicts, strict=True):
+        if kind == "continuous":
+            numbers[v] = reason
+        else:
+            survey.settle(v, kind, reason + sentinel_hint(tally.values), tally.seen, tally.values)
+
+    matrix = {v: tallies[v] for v, reason in numbers.items() if reason == kinds.MATRIX[1]}
+    if depth.correct(survey.codes, matrix):
+        for v, tally in matrix.items():
+            survey.settle(v, "continuous", f"{numbers.pop(v)}; {depth.CORRECTED}", tally.seen)
+    waiting, step = list(numbers), BLOCK_CELLS // survey.rows + 1
+    for start in range(0, len(waiting), step):
+        batch = waiting[start : start + step]
+        block = np.array([tallies[v].expand(survey.codes[v]) for v in batch])
+        survey.measure(batch, block, [numbers[v] for v in batch])
+    return [c for _, c in sorted(survey.found.items()) if isinstance(c, Column)]
+
+
+def _warn_of_ignored(columns: list[Column]) -> None:
+    by_reason: dict[str, list[str]] = {}
+    for column in columns:
+        if column.kind == "ignored" and column.reason != GIVEN:
+            by_reason.setdefault(column.reason, []).append(column.name)
+    if by_reason:
+        groups = "; ".join(f"{listing(names, 20)} ({why})" for why, names in by_reason.items())
+        warnings.warn(f"set aside, and left without edges: {groups}", DataWarning, stacklevel=3)
+
+
+def _usable(columns: list[Column], codes: np.ndarray) -> Table:
+    """Close the gaps that ignored columns leave, in place: the codes may fill the memory."""
+    kept = [v for v, column in enumerate(columns) if column.kind != "ignored"]
+    for place, v in enumerate(kept):
+        if place != v:
+            codes[place] = codes[v]
+    return Table(tuple(columns[v] for v in kept), codes[: len(kept)])

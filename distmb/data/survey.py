@@ -1,0 +1,251 @@
+"""The one pass over the cells: write each column's codes and note what is known of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from distmb.data import grid, labels
+from distmb.data.cells import Blanks, is_number, meaning
+from distmb.data.messages import listing
+from distmb.data.overrides import Override
+from distmb.data.shapes import SENTINELS, Tally, is_id, sentinel_hint
+from distmb.data.table import MAX_LEVELS, MISSING, Column, Kind, Level
+
+NARROW = 32
+MAX_CODE = 32767
+GIVEN = "as given in types"
+
+
+@dataclass
+class Survey:
+    """Fills `codes`, and `found` with a `Column`, or a `Tally` where the table must vote."""
+
+    names: Sequence[str]
+    codes: np.ndarray
+    blanks: Blanks
+    types: Mapping[str, Override]
+    found: dict[int, Column | Tally] = field(default_factory=dict)
+
+    @property
+    def rows(self) -> int:
+        return self.codes.shape[1]
+
+    def add(self, variables: np.ndarray, frame: pd.DataFrame) -> None:
+        """Take in columns that share a dtype."""
+        dtype = frame.dtypes.iloc[0]
+        if dtype.kind not in "iuf":
+            for v, (_, series) in zip(variables.tolist(), frame.items(), strict=True):
+                self._add_cells(v, series)
+        elif isinstance(dtype, np.dtype):
+            self._add_numbers(variables, frame.to_numpy().T)
+        else:
+            self._add_numbers(variables, frame.to_numpy(float, na_value=np.nan).T)
+
+    def settle(
+        self, v: int, kind: Kind, reason: str, seen: int, levels: Sequence[Level] = ()
+    ) -> None:
+        if len(levels) > MAX_LEVELS:
+            raise ValueError(
+                f"column {self.names[v]!r} has {len(levels):,} levels and the limit is "
+                f"{MAX_LEVELS:,}; merge the rare ones, or give it another type"
+            )
+        self.found[v] = Column(self.names[v], kind, tuple(levels), 1 - seen / self.rows, reason)
+
+    def measure(self, variables: Sequence[int], block: np.ndarray, reasons: Sequence[str]) -> None:
+        """Settle columns as continuous."""
+        block = block.astype(float, copy=False)
+        self.codes[variables], ranked = grid.place(block)
+        seen = self.rows - np.isnan(block).sum(axis=1)
+        ends = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+        suspect = np.isin(ends, SENTINELS).any(axis=0)
+        for i, (v, reason) in enumerate(zip(variables, reasons, strict=True)):
+            if ranked[i]:
+                reason += "; ranked for skew or outliers"
+            if suspect[i]:
+                reason += sentinel_hint(np.unique(block[i])[: None if seen[i] == self.rows else -1])
+            self.settle(v, "continuous", reason, int(seen[i]))
+
+    def _add_numbers(self, variables: np.ndarray, block: np.ndarray) -> None:
+        block = self.blanks.erase(np.ascontiguousarray(block))
+        if block.dtype.kind == "f":
+            low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
+            for v in variables[np.isinf(low) | np.isinf(high)]:
+                raise labels.infinity_error(self.names[v])
+            whole = _are_whole(block)
+        else:
+            low, high, whole = block.min(axis=1), block.max(axis=1), np.ones(len(block), bool)
+        narrow = whole & (high.astype(float) - low < NARROW) & (abs(low.astype(float)) < 2**31)
+        varied = ~whole
+        if varied.any():
+            varied &= _surely_varied(block) & [self._may_measure(v) for v in variables]
+            if varied.any():
+                reasons = [self._reason(v, "measurements") for v in variables[varied]]
+                self.measure(variables[varied].tolist(), _some(block, varied), reasons)
+        if narrow.any():
+            self._add_narrow(variables[narrow], _some(block, narrow), low[narrow])
+        for i in np.flatnonzero(~narrow & ~varied):
+            self._add_distinct(int(variables[i]), block[i], whole[i])
+
+    def _add_narrow(self, variables: np.ndarray, block: np.ndarray, low: np.ndarray) -> None:
+        """Whole numbers in a short range: the common case, done without sorting."""
+        offsets = block - low[:, None] if low.any() else block
+        if block.dtype.kind == "f":
+            offsets = np.fmax(offsets, -1)
+        small = offsets.astype(np.int8)
+        self.codes[variables] = small
+        if block.dtype.kind == "f":
+            self.codes[variables] = np.where(small < 0, np.int16(MISSING), small)
+        for v, first, counts in zip(variables.tolist(), low.tolist(), _count(small), strict=True):
+            values = list(range(int(first), int(first) + len(counts)))
+            if 0 in counts:
+                positions = np.append(np.cumsum(np.array(counts) > 0) - 1, MISSING)
+                self.codes[v] = positions.astype(np.int16)[np.maximum(self.codes[v], -1)]
+                values = [value for value, count in zip(values, counts, strict=True) if count]
+                counts = [count for count in counts if count]
+            self._add_tally(v, Tally(self.names[v], values, counts))
+
+    def _add_distinct(self, v: int, cells: np.ndarray, whole: bool) -> None:
+        seen = cells == cells
+        values, inverse, counts = np.unique(cells[seen], return_inverse=True, return_counts=True)
+        name, rows = self.names[v], len(inverse)
+        if len(values) > 1 and self._may_measure(v):
+            if whole and name not in self.types and is_id(name, values, rows):
+                return self.settle(v, "ignored", "an id", rows)
+            repeats = len(values) <= NARROW and rows >= max(50, 10 * len(values))
+            if len(values) > MAX_CODE or not (whole or repeats):
+                return self.measure([v], cells[None], [self._reason(v, "measurements")])
+        self.codes[v] = MISSING
+        self.codes[v, seen] = inverse
+        # Through text, so that a float32 0.1 is the level 0.1.
+        levels = list(map(int, values.tolist()) if whole else map(float, values.astype(str)))
+        return self._add_tally(v, Tally(name, levels, counts.tolist()))
+
+    def _add_tally(self, v: int, tally: Tally) -> None:
+        given = self.types.get(tally.name)
+        if len(tally.values) < 2:
+            self.settle(v, "ignored", "constant" if tally.values else "empty", tally.seen)
+        elif given is None:
+            self.found[v] = tally
+        elif given.kind == "continuous":
+            self.measure([v], tally.expand(self.codes[v])[None], [GIVEN])
+        elif given.order:
+            self._add_cells(v, pd.Series(tally.expand(self.codes[v])))
+        else:
+            self.settle(v, given.kind, GIVEN, tally.seen, tally.values)
+
+    def _add_cells(self, v: int, series: pd.Series) -> None:
+        """A column of anything but plain numbers."""
+        name, given = self.names[v], self.types.get(self.names[v])
+        if series.dtype.kind == "M" and given is None:
+            return self.settle(v, "ignored", "dates", series.count())
+        if series.dtype.kind in "mM" and (given is None or given.kind == "continuous"):
+            return self._add_numbers(np.array([v]), labels.seconds(series)[None])
+        inverse, values = labels.distinct(series, self.blanks)
+        sizes = np.bincount(inverse + 1, minlength=len(values) + 1)[1:]
+        counts = labels.count_values(values, sizes.tolist())
+        declared = isinstance(series.dtype, pd.CategoricalDtype)
+        numeric = all(map(is_number, counts))
+        if given and given.kind == "continuous":
+            if words := sorted(value for value in counts if isinstance(value, str)):
+                raise labels.stray_error(name, words)
+        elif (given and given.order) or declared or not numeric:
+            if not (given or declared):
+                labels.refuse_strays(name, counts)
+            ordered = declared and series.dtype.ordered
+            return self._add_labels(v, inverse, values, counts, ordered)
+        return self._add_numbers(np.array([v]), labels.as_floats(values)[inverse][None])
+
+    def _add_labels(
+        self,
+        v: int,
+        inverse: np.ndarray,
+        values: list[Level | None],
+        counts: Mapping[Level, int],
+        ordered: bool,
+    ) -> None:
+        name, given, seen = self.names[v], self.types.get(self.names[v]), sum(counts.values())
+        level_of = labels.spellings(counts)
+        levels = list(dict.fromkeys(level_of[value] for value in values if value in level_of))
+        if reason := _unusable(levels, seen, bool(given or ordered)):
+            return self.settle(v, "ignored", reason, seen)
+        if given and given.order:
+            levels = _in_given_order(name, levels, given.order)
+        elif not ordered:
+            levels.sort(key=lambda level: (isinstance(level, str), level))
+            if (
+                given
+                and given.kind == "ordinal"
+                and len(levels) > 2
+                and isinstance(levels[-1], str)
+            ):
+                raise ValueError(
+                    f"the order of {listing(levels)} in column {name!r} is unknown; give it as "
+                    f"types={{{name!r}: [lowest, ..., highest]}} (--types '{name}=low<mid<high')"
+                )
+        kind: Kind = given.kind if given else "ordinal" if ordered else "categorical"
+        reason = self._reason(v, "ordered categories" if ordered else "labels")
+        self.settle(v, kind, reason, seen, levels)
+        position = {level: i for i, level in enumerate(levels)}
+        lookup = [position[level_of[value]] if value in level_of else MISSING for value in values]
+        self.codes[v] = np.array([*lookup, MISSING], np.int16)[inverse]
+        return None
+
+    def _may_measure(self, v: int) -> bool:
+        given = self.types.get(self.names[v])
+        return given is None or given.kind == "continuous"
+
+    def _reason(self, v: int, otherwise: str) -> str:
+        return GIVEN if self.names[v] in self.types else otherwise
+
+
+def _some(block: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return block if chosen.all() else block[chosen]
+
+
+def _are_whole(block: np.ndarray) -> np.ndarray:
+    """Which rows hold no fraction. The first cells settle most measurements."""
+    whole = ~(np.floor(block[:, :16]) < block[:, :16]).any(axis=1)
+    rest = _some(block, whole)
+    whole[whole] = ~(np.floor(rest) < rest).any(axis=1)
+    return whole
+
+
+def _surely_varied(block: np.ndarray) -> np.ndarray:
+    """Which rows show more than `NARROW` values in their first cells alone."""
+    head = np.sort(block[:, : 4 * NARROW], axis=1)
+    return (head[:, 1:] > head[:, :-1]).sum(axis=1) >= NARROW
+
+
+def _count(small: np.ndarray) -> list[list[int]]:
+    """Each row's counts of 0 up to its largest value. Counting bits beats `bincount` here."""
+    tops = small.max(axis=1)
+    counts = np.zeros((len(small), tops.max() + 1), np.int64)
+    for value in range(counts.shape[1]):
+        reach = tops >= value
+        bits = np.packbits(_some(small, reach) == value, axis=1)
+        counts[reach, value] = np.bitwise_count(bits).sum(axis=1, dtype=np.uint32)
+    return [row[: top + 1] for row, top in zip(counts.tolist(), tops.tolist(), strict=True)]
+
+
+def _unusable(levels: list[Level], seen: int, wanted: bool) -> str:
+    """Why a column of labels is set aside, if it is."""
+    if len(levels) < 2:
+        return "constant" if levels else "empty"
+    if wanted:
+        return ""
+    if labels.are_dates(levels):
+        return "dates"
+    if len(levels) > max(seen / 2, 8):
+        return "an id or free text"
+    return f"over the limit of {MAX_LEVELS:,} levels" if len(levels) > MAX_LEVELS else ""
+
+
+def _in_given_order(name: str, levels: list[Level], order: Sequence[Level]) -> list[Level]:
+    find = labels.finder([meaning(level) for level in order])
+    if absent := [level for level in levels if find(level) is None]:
+        raise ValueError(f"the order given for column {name!r} lacks {listing(absent)}")
+    return sorted(levels, key=lambda level: find(level) or 0)
