@@ -31,7 +31,9 @@ def decide(tallies: Sequence[Tally], measurements: int, labelled: int) -> list[V
     if measurements or labelled >= len(tallies) or not all(map(_could_be_codes, tallies)):
         return [_alone(tally) for tally in tallies]
     long = [tally for tally in tallies if len(tally.values) >= 8]
-    quantities = _most(long, lambda tally: tally.is_smooth(), 0.8)
+    # A few long columns among many short codes are codes too, however smooth.
+    few = len(tallies) >= 20 and len(long) < 0.4 * len(tallies)
+    quantities = not few and _most(long, Tally.is_smooth, 0.8)
     ratings = _are_ratings(tallies)
     return [_among_codes(tally, quantities, ratings) for tally in tallies]
 
