@@ -40,7 +40,7 @@ class Edge(NamedTuple):
 
 @dataclass(frozen=True)
 class Scene:
-    """Nodes and edges to draw. `roles` is empty for a network, and starts with a blanket's target."""
+    """Nodes and edges to draw. Only a blanket has `roles`."""
 
     nodes: list[str]
     edges: list[Edge]
