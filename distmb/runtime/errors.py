@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from concurrent.futures import CancelledError
 from typing import Any
 
 
@@ -10,12 +9,12 @@ class TaskError(RuntimeError):
     """A task failed. The message names what it worked on, and the cause."""
 
 
+class RemoteError(Exception):
+    """An exception on a worker, as text, since not every exception survives pickling."""
+
+
 class ClusterError(ValueError):
     """The cluster cannot do the job. The message says why, and the way out."""
-
-
-class Cancelled(CancelledError):
-    """The job was cancelled."""
 
 
 class OutOfTime(Exception):
@@ -27,3 +26,9 @@ class OutOfTime(Exception):
 
     def __str__(self) -> str:
         return "the time limit has passed"
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, RemoteError):
+        return str(error)
+    return f"{type(error).__name__}: {error}".removesuffix(": ")

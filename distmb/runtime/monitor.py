@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
-from distmb.runtime.errors import Cancelled
+from concurrent.futures import CancelledError
+from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
@@ -13,6 +12,8 @@ class Progress:
 
     Attributes
     ----------
+    state : str
+        "running", "finished", "failed" or "cancelled".
     phase : str
         The phase at work, or the last one.
     done, total : int
@@ -22,28 +23,34 @@ class Progress:
         `(done, total)` for each phase begun, in order.
     """
 
-    phase: str
-    done: int
-    total: int
-    phases: dict[str, tuple[int, int]]
+    state: str = "running"
+    phase: str = "starting"
+    done: int = 0
+    total: int = 0
+    phases: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def __str__(self) -> str:
+        if self.state != "running":
+            return self.state
         return f"{self.phase}: {self.done:,} of {self.total:,}" if self.total else self.phase
 
 
 class Monitor:
-    """Written by the running thread, read by any. Each change replaces `progress` whole."""
+    """Written by the running thread, read by any: each change replaces `progress` whole."""
 
     def __init__(self) -> None:
-        self.progress = Progress("starting", 0, 0, {})
+        self.progress = Progress()
         self.cancelled = False
 
     def advance(self, phase: str, done: int = 0, total: int = 0) -> None:
         phases = self.progress.phases
         was_done, was_total = phases.get(phase, (0, 0))
         counts = was_done + done, was_total + total
-        self.progress = Progress(phase, *counts, {**phases, phase: counts})
+        self.progress = Progress("running", phase, *counts, {**phases, phase: counts})
+
+    def end(self, state: str) -> None:
+        self.progress = replace(self.progress, state=state)
 
     def check(self) -> None:
         if self.cancelled:
-            raise Cancelled("the job was cancelled")
+            raise CancelledError("the job was cancelled")

@@ -1,17 +1,22 @@
-"""The one map helper."""
+"""The one map helper: the same tasks on threads or on a Dask cluster."""
 
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from numbers import Real
 from time import perf_counter
 from typing import Any
 
-from distmb.runtime.errors import OutOfTime, TaskError
+from distmb.runtime.bars import show_progress
+from distmb.runtime.checkpoint import Checkpoint
+from distmb.runtime.errors import OutOfTime, TaskError, describe
 from distmb.runtime.monitor import Monitor
+from distmb.runtime.places import check_place, open_backend
 from distmb.runtime.tasks import Backend, Outcome, Shared, Task
-from distmb.runtime.threads import Threads, usable_cores
+from distmb.runtime.threads import Threads
 
 __all__ = ["OutOfTime", "Runner", "Shared", "TaskError", "open_runner", "serial"]
 
@@ -19,17 +24,35 @@ FIGURES = ("seconds", "task_seconds", "longest_task", "tasks", "bytes_sent", "by
 
 
 class Runner:
-    def __init__(self, backend: Backend, monitor: Monitor, deadline: float = math.inf) -> None:
+    """Maps tasks over items. Use it from one thread.
+
+    Attributes
+    ----------
+    phases : dict
+        For each phase, a dict of `FIGURES`: wall time, summed and longest task time, tasks run
+        (not those read from a checkpoint), bytes that left the driver, and bytes of results.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        monitor: Monitor,
+        deadline: float = math.inf,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
         self.phases: dict[str, dict[str, float]] = {}
         self._backend = backend
         self._monitor = monitor
         self._deadline = deadline
+        self._checkpoint = checkpoint
 
     @property
     def width(self) -> int:
+        """The number of threads at work. It may change, so items must not depend on it."""
         return self._backend.width
 
     def share(self, value: Any) -> Shared:
+        """Have each worker hold one copy of an object, for as long as the handle lives."""
         return self._backend.share(value)
 
     def map(
@@ -40,37 +63,80 @@ class Runner:
         *args: Any,
         label: Callable[[Any], str] = str,
     ) -> list[Any]:
+        """Return `task(*args, item)` for each item, in order.
+
+        Parameters
+        ----------
+        phase : str
+            The name under which progress and timings are kept.
+        task : callable
+            A module-level function without side effects that returns a tuple of arrays.
+        items : iterable
+            With a checkpoint, each run must make the same maps over the same items.
+        *args
+            Handles from `share` are replaced by their objects. The rest travel once.
+        label : callable
+            Names an item in an error.
+
+        Raises
+        ------
+        TaskError
+            If a task fails.
+        OutOfTime
+            If the time limit passes first.
+        """
         items = list(items)
-        results: list[Any] = [None] * len(items)
-        figures = self.phases.setdefault(phase, dict.fromkeys(FIGURES, 0))
-        start, left = perf_counter(), len(items)
-        self._monitor.advance(phase, total=left)
-        with closing(self._backend.run(task, args, list(enumerate(items)))) as stream:
-            while left and perf_counter() < self._deadline:
-                self._monitor.check()
+        results: dict[int, Any] = {}
+        with ExitStack() as stack:
+            figures = stack.enter_context(self._measure(phase))
+            record = None
+            if self._checkpoint:
+                record = stack.enter_context(closing(self._checkpoint.next_map(phase, len(items))))
+                results = record.load()
+            self._monitor.check()
+            self._monitor.advance(phase, len(results), len(items))
+            entries = [entry for entry in enumerate(items) if entry[0] not in results]
+            stream = stack.enter_context(closing(self._backend.run(task, args, entries)))
+            while len(results) < len(items) and perf_counter() < self._deadline:
                 outcomes = next(stream)
+                new = {o.position: o.result for o in outcomes if o.error is None}
+                results.update(new)
+                if record:
+                    record.add(new)
                 for outcome in outcomes:
-                    if isinstance(outcome.error, TaskError):
-                        raise outcome.error
-                    if outcome.error:
-                        name = label(items[outcome.position])
-                        raise TaskError(
-                            f"{phase} failed for {name}: {outcome.error!r}"
-                        ) from outcome.error
-                    results[outcome.position] = outcome.result
+                    if outcome.error is not None:
+                        _fail(phase, label(items[outcome.position]), outcome.error)
                     _count(figures, outcome)
-                left -= len(outcomes)
-                self._monitor.advance(phase, done=len(outcomes))
-        figures["seconds"] += perf_counter() - start
-        if left:
-            raise OutOfTime(results)
-        return results
+                self._monitor.advance(phase, len(new))
+                self._monitor.check()
+        ordered = [results.get(position) for position in range(len(items))]
+        if len(results) < len(items):
+            self._checkpoint = None  # Later maps no longer match those of a full run.
+            raise OutOfTime(ordered)
+        return ordered
+
+    @contextmanager
+    def _measure(self, phase: str) -> Iterator[dict[str, float]]:
+        figures = self.phases.setdefault(phase, dict.fromkeys(FIGURES, 0))
+        start, sent = perf_counter(), self._backend.bytes_sent
+        try:
+            yield figures
+        finally:
+            figures["seconds"] += perf_counter() - start
+            figures["bytes_sent"] += self._backend.bytes_sent - sent
+
+
+def _fail(phase: str, name: str, error: BaseException) -> None:
+    if isinstance(error, TaskError):
+        raise error
+    raise TaskError(f"{phase} failed for {name}: {describe(error)}") from error
 
 
 def _count(figures: dict[str, float], outcome: Outcome) -> None:
     figures["tasks"] += 1
     figures["task_seconds"] += outcome.seconds
     figures["longest_task"] = max(figures["longest_task"], outcome.seconds)
+    figures["bytes_returned"] += sum(getattr(array, "nbytes", 0) for array in outcome.result)
 
 
 def serial() -> Runner:
@@ -85,11 +151,43 @@ def open_runner(
     workers: int | None = None,
     client: Any = None,
     progress: bool | None = None,
-    checkpoint: Any = None,
+    checkpoint: str | os.PathLike[str] | None = None,
     fingerprint: Callable[[], dict[str, str]] | None = None,
     time_limit: float | None = None,
     monitor: Monitor | None = None,
 ) -> Iterator[Runner]:
-    deadline = perf_counter() + (math.inf if time_limit is None else time_limit)
-    with closing(Threads(threads or usable_cores())) as backend:
-        yield Runner(backend, monitor or Monitor(), deadline)
+    """Open a runner, and afterwards close whatever it opened.
+
+    Parameters
+    ----------
+    threads : int, optional
+        Threads in this process (default: every usable core), or in each worker (default: 1).
+    workers : int, optional
+        Start this many worker processes, on loopback.
+    client : distributed.Client or str, optional
+        An existing cluster. With none of these three, the active client is used if there is one.
+    progress : bool, optional
+        Whether long work shows bars. By default it does in a terminal or a notebook.
+    checkpoint : path, optional
+        A folder for finished tasks.
+    fingerprint : callable, optional
+        Returns the data digest and settings that a checkpoint must match.
+    time_limit : float, optional
+        Seconds from now after which maps raise `OutOfTime`.
+    monitor : Monitor, optional
+        Lets another thread follow or cancel the run.
+    """
+    check_place(threads, workers, client)
+    deadline = perf_counter() + _seconds(time_limit)
+    monitor = monitor or Monitor()
+    store = None if checkpoint is None else Checkpoint(checkpoint, (fingerprint or dict)())
+    with show_progress(monitor, progress), open_backend(threads, workers, client, monitor) as place:
+        yield Runner(place, monitor, deadline, store)
+
+
+def _seconds(time_limit: Any) -> float:
+    if time_limit is None:
+        return math.inf
+    if not isinstance(time_limit, Real) or not float(time_limit) >= 0:
+        raise ValueError(f"time_limit must be a number of seconds, not {time_limit!r}")
+    return float(time_limit)

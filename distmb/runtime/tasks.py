@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
+from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol
 
@@ -53,3 +54,12 @@ def attempt(task: Task, args: Sequence[Any], entry: Entry) -> Outcome:
     except (Exception, SystemExit) as error:
         return Outcome(position, None, 0.0, error)
     return Outcome(position, result, perf_counter() - start)
+
+
+def drain(finished: SimpleQueue[Outcome]) -> list[Outcome]:
+    """The outcomes that have arrived, after waiting a tick at most for the first."""
+    try:
+        first = finished.get(timeout=TICK)
+    except Empty:
+        return []
+    return [first, *(finished.get() for _ in range(finished.qsize()))]

@@ -6,14 +6,13 @@ import math
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from queue import Empty, SimpleQueue
+from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from distmb.runtime.tasks import TICK, Entry, Outcome, Shared, Task, attempt
+from distmb.runtime.tasks import Entry, Outcome, Shared, Task, attempt, drain
 
 
 def usable_cores() -> int:
@@ -71,7 +70,7 @@ class Threads:
             self._enlist(work, min(self.width, left) - 1)
             while left:
                 work_once()
-                outcomes = _drain(finished)
+                outcomes = drain(finished)
                 left -= len(outcomes)
                 yield outcomes
         finally:
@@ -92,10 +91,3 @@ class Threads:
         while call := self._calls.get():
             call()
             del call  # Or an idle thread would keep the last map's arguments alive.
-
-
-def _drain(finished: SimpleQueue[Outcome]) -> list[Outcome]:
-    with suppress(Empty):
-        first = finished.get(timeout=TICK)
-        return [first, *(finished.get() for _ in range(finished.qsize()))]
-    return []

@@ -1,0 +1,1 @@
+"""The Dask backend. Nothing else in the runtime imports Dask."""

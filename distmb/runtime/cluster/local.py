@@ -1,0 +1,144 @@
+"""A LocalCluster on loopback, with worker processes of our own.
+
+Dask's nannies start workers through multiprocessing, which runs the caller's script again in each
+and changes the caller's environment. Plain subprocesses do neither, and can start up while this
+process is still importing Dask.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from threading import Event, Lock, Thread
+from time import sleep
+from typing import Any
+
+from distmb.runtime.errors import ClusterError
+from distmb.runtime.monitor import Monitor
+
+HOST = "127.0.0.1"
+LISTENERS = {"host": HOST, "dashboard_address": f"{HOST}:0"}  # HTTP would default to all hosts.
+WORKER_CONFIG = {
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    # Nothing here can be spilled, so a worker that paused would never resume.
+    "distributed.worker.memory.pause": False,
+    "distributed.worker.memory.spill": False,
+}
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+
+
+class WorkerProcess:
+    """Waits for its orders on stdin, is replaced if it dies, and ends when stdin closes."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._closed = Event()
+        self._process = self._launch()
+
+    def start(self, orders: bytes) -> None:
+        Thread(target=self._supervise, args=(orders,), name="distmb-worker", daemon=True).start()
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed.set()
+            self._process.kill()
+        self._reap()
+
+    def _launch(self) -> Any:
+        # The same path finds the same distmb, and the modules behind the caller's own tests.
+        path = os.pathsep.join(entry or os.curdir for entry in map(str, sys.path))
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            env={**ONE_THREAD, **os.environ, "PYTHONPATH": path},
+            start_new_session=True,  # Ctrl-C is for the driver to handle.
+        )
+
+    def _reap(self) -> None:
+        self._process.wait()
+        with suppress(OSError):
+            self._process.stdin.close()
+
+    def _supervise(self, orders: bytes) -> None:
+        while True:
+            with suppress(OSError, ValueError):  # It is already dead, or closed.
+                self._process.stdin.write(orders)
+                self._process.stdin.flush()
+            self._reap()
+            self._closed.wait(0.5)
+            with self._lock:
+                if self._closed.is_set():
+                    return
+                self._process = self._launch()
+
+
+@contextmanager
+def local_cluster(workers: int, threads: int, monitor: Monitor) -> Iterator[Any]:
+    with ExitStack() as stack:
+        processes = [stack.enter_context(closing(WorkerProcess())) for _ in range(workers)]
+
+        import dask
+        from distributed import LocalCluster
+        from distributed.system import MEMORY_LIMIT
+
+        cluster = stack.enter_context(
+            LocalCluster(
+                n_workers=0,
+                threads_per_worker=threads,
+                silence_logs=logging.CRITICAL,
+                scheduler_kwargs={"dashboard": False},
+                **LISTENERS,
+            )
+        )
+        options = {"nthreads": threads, "memory_limit": MEMORY_LIMIT // workers}
+        for process in processes:
+            stack.callback(process.close)  # Before the scheduler, which would wait for it.
+            process.start(pickle.dumps((cluster.scheduler_address, options, dask.config.config)))
+        _await_workers(cluster, workers, monitor)
+        yield cluster
+
+
+def _await_workers(cluster: Any, count: int, monitor: Monitor) -> None:
+    for _ in range(100 * (seconds := 60 + count)):
+        if len(cluster.scheduler.running) >= count:
+            return
+        monitor.check()
+        sleep(0.01)
+    raise ClusterError(f"the worker processes did not start within {seconds} s; try fewer")
+
+
+def _serve() -> None:
+    import asyncio
+
+    import dask
+    from distributed import Worker
+
+    async def work(address: str, options: dict[str, Any]) -> None:
+        async with Worker(
+            address, protocol=address.split(":")[0], **LISTENERS, **options
+        ) as worker:
+            await worker.finished()
+
+    def end_with_driver() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os._exit(0)
+
+    with suppress(EOFError):
+        address, options, config = pickle.load(sys.stdin.buffer)
+        Thread(target=end_with_driver, daemon=True).start()
+        dask.config.update(dask.config.config, config)
+        dask.config.set(WORKER_CONFIG)
+        logging.disable()
+        asyncio.run(work(address, options))
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    _serve()
