@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from distmb.data.cells import Blanks
-from distmb.data.read import read_table
+from distmb.data.read import as_path, blaming, column_names, is_dask, is_parquet, read_table
+from distmb.data.table import BLOCK_CELLS, split
 
-BLOCK_CELLS = 2**18
+PIECE_CELLS = 2**24
 Batch = tuple[np.ndarray, pd.DataFrame]
 
 
@@ -29,16 +31,36 @@ class Batches:
 
 @contextmanager
 def open_batches(source: Any, blanks: Blanks, **reading: Any) -> Iterator[Batches]:
-    frame = read_table(source, missing=blanks.words, **reading)
-    yield Batches(frame.columns.tolist(), len(frame), lambda wanted: _by_dtype(frame, wanted))
+    path = as_path(source)
+    in_pieces = is_parquet(path) if path else is_dask(source)
+    if not in_pieces or reading.get("transpose"):
+        frame = read_table(source, missing=blanks.words, **reading)
+        yield Batches(frame.columns.tolist(), len(frame), partial(_by_dtype, frame))
+        return
+
+    from distmb.data.partitions import open_parquet, spool
+
+    origin = path or "the Dask DataFrame"
+
+    def read(wanted: np.ndarray) -> Iterator[Batch]:
+        for piece in split(wanted, parts.rows, PIECE_CELLS):
+            with blaming(origin):
+                frame = read_table(parts.read([parts.names[i] for i in piece]), **reading)
+            for positions, batch in _by_dtype(frame, np.arange(len(piece))):
+                yield piece[positions], batch
+
+    with ExitStack() as stack:
+        with blaming(origin):
+            parts = open_parquet(path) if path else stack.enter_context(spool(source))
+        yield Batches(column_names(parts.names), parts.rows, read)
 
 
 def _by_dtype(frame: pd.DataFrame, wanted: np.ndarray) -> Iterator[Batch]:
     alike = defaultdict(list)
     for position, dtype in zip(wanted.tolist(), frame.dtypes.to_numpy()[wanted], strict=True):
         alike[dtype if dtype.kind in "iuf" else None].append(position)
-    step = 4 * BLOCK_CELLS // len(frame) + 1
-    for positions in alike.values():
-        for start in range(0, len(positions), step):
-            batch = np.array(positions[start : start + step])
+    for dtype, positions in alike.items():
+        # Narrow integers stay narrow on their way to codes, so more of them fit the cache.
+        cells = BLOCK_CELLS * (4 if dtype is not None and dtype.kind != "f" else 1)
+        for batch in split(positions, len(frame), cells):
             yield batch, frame.iloc[:, batch]

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from distmb.data.batches import BLOCK_CELLS
-from distmb.data.table import MISSING, Table
+from distmb.data.table import MISSING, Table, split
 
 TOLERANCE = 1e-6
 PROBES = 8
@@ -28,17 +28,12 @@ def find_copies(table: Table) -> list[list[int]]:
     return sorted(sorted(group) for group in groups if len(group) > 1)
 
 
-def _batches(variables: np.ndarray, rows: int) -> list[np.ndarray]:
-    step = BLOCK_CELLS // rows + 1
-    return [variables[start : start + step] for start in range(0, len(variables), step)]
-
-
 def _relabelled(table: Table, variables: np.ndarray) -> list[list[int]]:
     # Where a column changes value does not depend on its labels. The first rows tell most apart.
     groups = [variables.tolist()]
     for rows in min(512, table.rows), table.rows:
         alike = defaultdict(list)
-        for batch in _batches(np.array([v for group in groups for v in group], int), rows):
+        for batch in split([v for group in groups for v in group], rows):
             block = table.codes[batch, :rows]
             changes = np.packbits(block[:, 1:] != block[:, :-1], axis=1)
             for v, bits in zip(batch.tolist(), changes, strict=True):
@@ -48,8 +43,6 @@ def _relabelled(table: Table, variables: np.ndarray) -> list[list[int]]:
 
 
 def _equal_once_renamed(codes: np.ndarray, variables: list[int]) -> list[list[int]]:
-    import pandas as pd
-
     equal = defaultdict(list)
     for v in variables:
         by_first_use = pd.factorize(codes[v])[0].astype(np.int16)
@@ -75,10 +68,7 @@ def _rescaled(codes: np.ndarray, variables: np.ndarray) -> Iterator[list[int]]:
     rows = codes.shape[1]
     probes = np.random.default_rng(0).standard_normal((rows, PROBES), np.float32)
     shadows = np.concatenate(
-        [
-            abs(_unit(codes[batch]).astype(np.float32) @ probes)
-            for batch in _batches(variables, rows)
-        ]
+        [abs(_unit(codes[batch]).astype(np.float32) @ probes) for batch in split(variables, rows)]
     )
     reach = 7 * np.sqrt(2 * TOLERANCE)  # Seven standard deviations of the gap between shadows.
     order = np.argsort(shadows[:, 0], kind="stable")

@@ -12,9 +12,9 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from distmb.data.batches import BLOCK_CELLS
 from distmb.data.grid import normal_scores, to_grid
 from distmb.data.shapes import Tally
+from distmb.data.table import split
 
 CORRECTED = "corrected for library size"
 MIN_COLUMNS = 20
@@ -42,11 +42,11 @@ def correct(codes: np.ndarray, matrix: Mapping[int, Tally]) -> bool:
     return True
 
 
-def _blocks(codes: np.ndarray, matrix: Mapping[int, Tally]) -> Iterator[tuple[list, np.ndarray]]:
+def _blocks(
+    codes: np.ndarray, matrix: Mapping[int, Tally]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The logarithms of the counts, a few columns at a time."""
-    variables, step = list(matrix), BLOCK_CELLS // codes.shape[1] + 1
-    for start in range(0, len(variables), step):
-        batch = variables[start : start + step]
+    for batch in split(list(matrix), codes.shape[1]):
         yield batch, np.log1p([matrix[v].expand(codes[v]) for v in batch])
 
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from distmb.data import depth, kinds
-from distmb.data.batches import BLOCK_CELLS, open_batches
+from distmb.data.batches import open_batches
 from distmb.data.cells import Blanks
 from distmb.data.messages import DataWarning, listing, plural
 from distmb.data.overrides import overrides
 from distmb.data.shapes import SENTINEL_REMARK, Tally, sentinel_hint
 from distmb.data.survey import GIVEN, Survey
-from distmb.data.table import MAX_COLUMNS, MAX_ROWS, MIN_ROWS, Column, Table
+from distmb.data.table import MAX_COLUMNS, MAX_ROWS, MIN_ROWS, Column, Table, split
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,11 +127,9 @@ def _conclude(survey: Survey) -> list[Column]:
     if depth.correct(survey.codes, matrix):
         for v, tally in matrix.items():
             survey.settle(v, "continuous", f"{numbers.pop(v)}; {depth.CORRECTED}", tally.seen)
-    waiting, step = list(numbers), BLOCK_CELLS // survey.rows + 1
-    for start in range(0, len(waiting), step):
-        batch = waiting[start : start + step]
+    for batch in split(list(numbers), survey.rows):
         block = np.array([tallies[v].expand(survey.codes[v]) for v in batch])
-        survey.measure(batch, block, [numbers[v] for v in batch])
+        survey.measure(batch.tolist(), block, [numbers[v] for v in batch])
     return [c for _, c in sorted(survey.found.items()) if isinstance(c, Column)]
 
 

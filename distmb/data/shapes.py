@@ -45,7 +45,7 @@ class Tally:
         return (low, high) if isinstance(low, int) else None
 
     def has_one_peak(self) -> bool:
-        """Whether the counts rise and then fall, up to chance. A heap on the first value is free."""
+        """Whether the counts past the first value rise and then fall, up to chance."""
         roots = np.sqrt(self.counts[1:])  # The root of a count has a standard error of one half.
         peak = roots.argmax()
         sides = roots[peak:], roots[peak::-1]

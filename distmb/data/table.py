@@ -17,6 +17,7 @@ MIN_ROWS = 10
 MAX_LEVELS = 2_000
 MAX_COLUMNS = 500_000
 MAX_ROWS = 2**31 - 1
+BLOCK_CELLS = 2**17
 
 
 @dataclass(frozen=True)
@@ -58,3 +59,11 @@ class Table:
 
     def select(self, variables: Sequence[int] | np.ndarray) -> Table:
         return Table(tuple(self.columns[v] for v in variables), self.codes[variables])
+
+
+def split(
+    variables: Sequence[int] | np.ndarray, rows: int, cells: int = BLOCK_CELLS
+) -> list[np.ndarray]:
+    """Batches of variables with about that many cells, so that temporaries stay small."""
+    step = cells // max(rows, 1) + 1
+    return [np.array(variables[start : start + step]) for start in range(0, len(variables), step)]

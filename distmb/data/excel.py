@@ -1,0 +1,45 @@
+"""The table in a workbook."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+
+from distmb.data.header import find_header, name_columns
+from distmb.data.messages import DataWarning, listing
+
+HEAD_ROWS = 50
+
+
+def read_excel(path: Path, skip_rows: int | None) -> pd.DataFrame:
+    try:
+        rows = _rows(path)[skip_rows:]
+    except CalamineError as error:
+        raise ValueError(f"it is not a workbook that can be opened ({error})") from error
+    head = [list(map(_text, row)) for row in rows[:HEAD_ROWS]]
+    top = find_header(head, None if skip_rows is None else 0)
+    body = [[None if cell == "" else cell for cell in row] for row in rows[top + 1 :]]
+    frame = pd.DataFrame(body, columns=range(len(head[top])))
+    return name_columns(frame, head[top], sure=skip_rows is not None)
+
+
+def _rows(path: Path) -> list[list]:
+    with CalamineWorkbook.from_path(path) as book:
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.start is not None]
+        if not sheets:
+            return []
+        # Notes and code books are smaller than the data they describe.
+        largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        if others := [sheet.name for sheet in sheets if sheet is not largest]:
+            message = f"read the largest sheet, {largest.name!r}, and not {listing(others)}"
+            warnings.warn(message, DataWarning, stacklevel=2)
+        return largest.to_python(skip_empty_area=False)
+
+
+def _text(cell: object) -> str:
+    """A cell as Excel shows it: every number is stored as a float."""
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -1,0 +1,84 @@
+"""Tables stored in pieces: Parquet files, folders of them and Dask DataFrames.
+
+A column's type and ranks depend on all of its cells, so the pieces are read a few columns at a
+time, which columnar files make cheap. A Dask DataFrame is first computed into such files.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset as ds
+from pyarrow import feather
+
+
+class Partitions:
+    """Columns that are read on demand."""
+
+    def __init__(self, folder: Path, files: Sequence[str], format: str) -> None:
+        options = {"format": format, "partitioning": "hive", "partition_base_dir": str(folder)}
+        found = ds.dataset(files, **options)
+        schemas = [fragment.physical_schema for fragment in found.get_fragments()]
+        for file, schema in zip(files, schemas, strict=True):
+            if odd := set(schema.names) ^ set(schemas[0].names):
+                raise ValueError(f"only one of {files[0]} and {file} has a column {min(odd)!r}")
+        keys = (
+            [field for field in found.schema if field.name not in schemas[0].names]
+            if (len(found.schema) > len(schemas[0]))
+            else []
+        )
+        schema = pa.unify_schemas([*schemas, pa.schema(keys)], promote_options="permissive")
+        index = (schemas[0].pandas_metadata or {}).get("index_columns", [])
+        self._dataset = ds.dataset(files, schema=schema.remove_metadata(), **options)
+        self.names = [name for name in schema.names if name not in index]
+        self.rows = self._dataset.count_rows()
+
+    def read(self, names: Sequence[str]) -> pd.DataFrame:
+        table = self._dataset.to_table(columns=list(names), fragment_readahead=1)
+        return table.to_pandas(date_as_object=False)
+
+
+def open_parquet(path: Path) -> Partitions:
+    path = path.absolute()
+    files = [path] if path.is_file() else [f for f in path.rglob("*") if _is_part(f, path)]
+    if not files:
+        raise ValueError("the folder holds no Parquet files")
+    return Partitions(
+        path if path.is_dir() else path.parent, sorted(map(str, files), key=_natural), "parquet"
+    )
+
+
+def _is_part(file: Path, folder: Path) -> bool:
+    hidden = any(part.startswith(("_", ".")) for part in file.relative_to(folder).parts)
+    return file.suffix.lower() in (".parquet", ".pq", ".parq", "") and file.is_file() and not hidden
+
+
+def _natural(name: str) -> list[Any]:
+    """So that part.2 comes before part.10."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))]
+
+
+@contextmanager
+def spool(frame: Any) -> Iterator[Partitions]:
+    """Compute a Dask DataFrame one partition at a time, into a temporary folder."""
+    with TemporaryDirectory(prefix="distmb-") as folder:
+        files = []
+        for number, partition in enumerate(frame.to_delayed()):
+            part = partition.compute()
+            if len(part) or (number == frame.npartitions - 1 and not files):
+                files.append(str(Path(folder, f"{number}.arrow")))
+                feather.write_feather(_to_arrow(part), files[-1], chunksize=max(len(part), 1))
+        yield Partitions(Path(folder), files, "ipc")
+
+
+def _to_arrow(part: pd.DataFrame) -> pa.Table:
+    # Arrow refuses a column that mixes numbers and text; as text it means the same.
+    columns = [pa.array(s.astype("str") if s.dtype == object else s) for _, s in part.items()]
+    return pa.table(columns, names=[str(name) for name in part.columns])
