@@ -130,9 +130,10 @@ class Network(Result):
         **reading
             `transpose`, `decimal`, `skip_rows` or `encoding`, as for `distmb.learn`.
         """
-        from distmb.model.fitted import fit
+        from distmb.model.estimate import fit
+        from distmb.model.rows import training_values
 
-        return fit(self, data, **reading)
+        return fit(self, training_values(data, self.columns, self.settings.get("missing"), reading))
 
     def __repr__(self) -> str:
         return f"Network({len(self.columns)} nodes, {len(self.edges)} edges)"

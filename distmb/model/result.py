@@ -7,7 +7,7 @@ from typing import Any
 
 
 class Result:
-    def save(self, path: str | PathLike[str]) -> None:
+    def save(self: Any, path: str | PathLike[str]) -> None:
         """Write a file, whole or not at all.
 
         Parameters
@@ -19,11 +19,7 @@ class Result:
 
         save(self, path)
 
-    def _drawn(self) -> Any:
-        """The network or blanket that a picture of this result shows."""
-        return self
-
-    def _repr_svg_(self) -> str:
+    def _repr_svg_(self: Any) -> str:
         from distmb.model.pictures import render
 
-        return render(self._drawn(), "svg").decode()
+        return render(self, "svg").decode()

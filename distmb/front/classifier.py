@@ -1,0 +1,123 @@
+"""A scikit-learn classifier that learns a Bayesian network over the features and the class."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+import distmb
+from distmb.data.read import read_table
+from distmb.data.table import MIN_ROWS
+
+
+class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
+    """Predict the class with the highest posterior in a learned network.
+
+    Features may be text, categories or numbers, with blanks; they need no encoding.
+
+    Parameters
+    ----------
+    algorithm, alpha, types, missing, knowledge, bootstrap, seed, time_limit, threads, workers
+        As for `distmb.learn`. Features without names are called x0, x1 and so on. The class is
+        called as `y` is, or else "class".
+    client : str or Client, optional
+        As for `distmb.learn`. Give an address if the estimator is to be cloned or pickled.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted network. In it, each class is its position in `classes_`.
+    target_ : str
+        The class's name in the network.
+    blanket_ : Blanket
+        The features that decide the class when none of them is blank.
+    classes_ : ndarray
+
+    Examples
+    --------
+    >>> from distmb.model.example import qoe_model
+    >>> rows = qoe_model().sample(3000, seed=1)
+    >>> classifier = BayesianNetworkClassifier().fit(rows.drop(columns="QoE"), rows["QoE"])
+    >>> classifier.blanket_.members
+    ['Artefacts', 'Resolution', 'Stalling']
+    """
+
+    def __init__(
+        self,
+        *,
+        algorithm: str = "hybrid",
+        alpha: float | None = None,
+        types: Any = None,
+        missing: Any = None,
+        knowledge: Any = None,
+        bootstrap: int = 0,
+        seed: int = 0,
+        time_limit: float | None = None,
+        threads: int | None = None,
+        workers: int | None = None,
+        client: Any = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.alpha = alpha
+        self.types = types
+        self.missing = missing
+        self.knowledge = knowledge
+        self.bootstrap = bootstrap
+        self.seed = seed
+        self.time_limit = time_limit
+        self.threads = threads
+        self.workers = workers
+        self.client = client
+
+    def fit(self, X: Any, y: Any) -> BayesianNetworkClassifier:
+        """Learn the structure and the parameters."""
+        frame = self._frame(X, y, reset=True)
+        name = getattr(y, "name", None)
+        y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
+        check_consistent_length(frame, y)
+        check_classification_targets(y)
+        self.classes_, positions = np.unique(y, return_inverse=True)
+        if len(frame) < MIN_ROWS or len(self.classes_) < 2:
+            raise ValueError(
+                f"at least {MIN_ROWS} rows and 2 classes are needed, but there are "
+                f"n_samples={len(frame)} of {len(self.classes_)} class(es)"
+            )
+        self.target_ = "class" if name in (None, "") else str(name)
+        while self.target_ in frame:
+            self.target_ += "_"
+        types = dict.fromkeys(frame, self.types) if isinstance(self.types, str) else self.types
+        options = self.get_params() | {"types": {**(types or {}), self.target_: "categorical"}}
+        frame = pd.concat([frame, pd.Series(positions, frame.index, name=self.target_)], axis=1)
+        self.model_ = distmb.learn(frame, **options).fit(frame)
+        self.blanket_ = self.model_.blanket(self.target_)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probabilities, in the order of `classes_`."""
+        check_is_fitted(self)
+        chances = self.model_.predict_proba(self._frame(X), self.target_)
+        return chances[list(range(len(self.classes_)))].to_numpy(copy=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's most probable class."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _frame(self, X: Any, y: Any = "no_validation", reset: bool = False) -> pd.DataFrame:
+        """Check the features as scikit-learn does, but keep a table's own column types."""
+        if not hasattr(X, "columns"):
+            X = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=self)
+        validate_data(self, X, y, reset=reset, skip_check_array=True)
+        unnamed = [f"x{i}" for i in range(self.n_features_in_)]
+        return read_table(X).set_axis(list(getattr(self, "feature_names_in_", unnamed)), axis=1)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags

@@ -1,0 +1,69 @@
+"""Edge lists and blankets as CSV."""
+
+from __future__ import annotations
+
+import warnings
+from os import PathLike
+
+import pandas as pd
+
+from distmb.data.messages import DataWarning, listing
+from distmb.model.blanket import Blanket
+from distmb.model.files.tables import csv_bytes
+from distmb.model.network import Network
+from distmb.model.spreadsheet import unescape
+
+NUMBERS = ("strength", "confidence", "direction_confidence")
+FLAGS = ("directed", "untested")
+TRUTH = {"true": True, "false": False, "1": True, "0": False}
+
+
+def to_csv(result: Network | Blanket) -> bytes:
+    """One row per edge and nothing else: any reader would take another row for an edge."""
+    if isinstance(result, Blanket):
+        return csv_bytes(result.table.assign(target=result.target)[["target", "variable", "role"]])
+    joined = {*result.edges["source"], *result.edges["target"]}
+    if alone := [name for name in result.nodes if name not in joined]:
+        warnings.warn(
+            f"an edge list has no row for columns without edges ({listing(alone)}); "
+            "every other format keeps them",
+            DataWarning,
+            stacklevel=4,
+        )
+    return csv_bytes(result.edges)
+
+
+def read_edges(path: str | PathLike[str]) -> pd.DataFrame:
+    """Read an edge list with the columns source and target (or from and to).
+
+    Edges are directed unless a column `directed` says otherwise.
+    """
+    try:
+        edges = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        return _typed(edges.rename(columns=lambda name: name.strip().lower()))
+    except (OSError, EOFError, ValueError) as error:
+        cause = getattr(error, "strerror", 0) or str(error).strip()
+        raise ValueError(f"cannot read edges from {path}: {cause}") from error
+
+
+def _typed(edges: pd.DataFrame) -> pd.DataFrame:
+    if "source" not in edges and "target" not in edges:
+        edges = edges.rename(columns={"from": "source", "to": "target"})
+    if not {"source", "target"} <= set(edges) or edges.columns.has_duplicates:
+        raise ValueError(f"it needs the columns source and target, but has {listing(list(edges))}")
+    if not isinstance(edges.index, pd.RangeIndex):
+        raise ValueError("its rows have more cells than its header")
+    edges = edges[(edges != "").any(axis=1)].reset_index(drop=True)
+    if "directed" not in edges:
+        edges["directed"] = "true"
+    for name in edges:
+        if name in ("source", "target"):
+            edges[name] = edges[name].map(unescape).astype(str)
+        elif name in NUMBERS:
+            edges[name] = edges[name].replace("", "nan").astype(float)
+        elif name in FLAGS:
+            flags = edges[name].str.strip().str.lower().map(TRUTH)
+            if len(bad := edges[name][flags.isna()]):
+                raise ValueError(f"{name} must be true or false, not {bad.iloc[0]!r}")
+            edges[name] = flags.astype(bool)
+    return edges

@@ -1,0 +1,160 @@
+"""distmb's own format: one JSON document that holds everything."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+import pandas as pd
+from msgspec import Meta, Struct
+
+import distmb
+from distmb.data.table import Column
+from distmb.model.blanket import Blanket
+from distmb.model.files.saved_families import FamilyRecord, from_record, to_record
+from distmb.model.fitted import Model, parents_first
+from distmb.model.network import EDGE_TYPES, Network
+from distmb.model.stats import Stats
+
+FORMAT = "distmb"
+VERSION = 1
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Header(Struct):
+    format: Any = None
+    version: Any = None
+
+
+class Document(Struct, tag_field="kind", forbid_unknown_fields=True):
+    format: str
+    version: int
+    written_by: str
+    stats: Stats
+
+
+class Edges(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A list for each column of the table. Null stands for NaN."""
+
+    source: list[str]
+    target: list[str]
+    directed: list[bool]
+    strength: list[float | None]
+    untested: list[bool]
+    confidence: list[Share | None] | None = None
+    direction_confidence: list[Share | None] | None = None
+
+
+class SavedNetwork(Document, tag="network"):
+    settings: dict[str, Any]
+    columns: list[Column]
+    edges: Edges
+
+
+class SavedModel(SavedNetwork, tag="model"):
+    families: dict[str, FamilyRecord]
+
+
+class Member(Struct, forbid_unknown_fields=True):
+    variable: str
+    role: Literal["parent", "child", "spouse", "neighbour", "member"]
+    strength: float | None
+    via: tuple[str, ...]
+
+
+class SavedBlanket(Document, tag="blanket"):
+    target: str
+    members: list[Member]
+
+
+def to_json(result: Network | Blanket) -> bytes:
+    head = FORMAT, VERSION, distmb.__version__, result.stats
+    document: Document
+    if isinstance(result, Blanket):
+        rows = result.table[list(Member.__struct_fields__)].itertuples(index=False)
+        document = SavedBlanket(*head, result.target, [Member(*row) for row in rows])
+    else:
+        edges = Edges(**result.edges.to_dict("list"))
+        graph = *head, result.settings, list(result.columns), edges
+        if isinstance(result, Model):
+            document = SavedModel(*graph, {n: to_record(f) for n, f in result.families.items()})
+        else:
+            document = SavedNetwork(*graph)
+    return msgspec.json.encode(document, enc_hook=lambda array: array.tolist()) + b"\n"
+
+
+def from_json(text: str) -> Network | Blanket:
+    header = _decode(text, Header)
+    if header.format != FORMAT:
+        raise ValueError("it is not a file that distmb saved")
+    if isinstance(header.version, int) and header.version > VERSION:
+        raise ValueError(
+            f"it has format version {header.version}, and this distmb reads up to {VERSION}; "
+            "upgrade distmb"
+        )
+    document = _decode(text, SavedNetwork | SavedModel | SavedBlanket)
+    try:
+        if document.version != VERSION:
+            raise ValueError(f"there is no format version {document.version}")
+        if isinstance(document, SavedBlanket):
+            return _blanket(document)
+        network = _network(document)
+        return _model(network, document) if isinstance(document, SavedModel) else network
+    except ValueError as error:
+        raise ValueError(f"it is damaged: {error}") from error
+
+
+def _decode(text: str, record: Any) -> Any:
+    try:
+        return msgspec.json.decode(text, type=record)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"it is damaged, or not a file that distmb saved: {error}") from error
+
+
+def _blanket(document: SavedBlanket) -> Blanket:
+    rows = map(msgspec.structs.astuple, document.members)
+    table = pd.DataFrame(list(rows), columns=list(Member.__struct_fields__))
+    return Blanket(document.target, table.astype({"strength": float}), document.stats)
+
+
+def _network(document: SavedNetwork) -> Network:
+    seen = set()
+    for column in document.columns:
+        if column.name in seen:
+            raise ValueError(f"column {column.name!r} appears twice")
+        seen.add(column.name)
+        check_levels(column)
+    parents: dict[str, set[str]] = {c.name: set() for c in document.columns if c.kind != "ignored"}
+    lists = {k: v for k, v in msgspec.structs.asdict(document.edges).items() if v is not None}
+    edges = pd.DataFrame(lists).astype({name: EDGE_TYPES.get(name, "float64") for name in lists})
+    for source, target in zip(lists["source"], lists["target"], strict=True):
+        if source not in parents or target not in parents or source in parents[target]:
+            raise ValueError(f"the edge {source!r} -> {target!r} is repeated or has no such column")
+        parents[target].add(source)
+    parents_first(parents)
+    return Network(document.columns, edges, document.stats, document.settings)
+
+
+def _model(network: Network, document: SavedModel) -> Model:
+    sizes = {c.name: len(c.levels) for c in network.columns if c.kind != "ignored"}
+    arcs = [
+        (parent, name) for name, record in document.families.items() for parent in record.parents
+    ]
+    listed = zip(document.edges.source, document.edges.target, strict=True)
+    if not sizes or document.families.keys() != sizes.keys() or sorted(arcs) != sorted(listed):
+        raise ValueError("its parameters do not match its graph")
+    families = {}
+    for name, record in document.families.items():
+        try:
+            families[name] = from_record(record, [sizes[v] for v in (*record.parents, name)])
+        except ValueError as error:
+            raise ValueError(f"in the parameters of {name!r}, {error}") from error
+    return Model(network, families)
+
+
+def check_levels(column: Column) -> None:
+    categorical = column.kind in ("categorical", "ordinal")
+    fits = column.kind == "ignored" or categorical == bool(column.levels)
+    if not fits or len(set(column.levels)) < len(column.levels):
+        raise ValueError(f"the levels of {column.name!r} are repeated or do not fit its kind")

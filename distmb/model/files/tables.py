@@ -1,0 +1,30 @@
+"""Tables of rows, such as samples and predictions, as files."""
+
+from __future__ import annotations
+
+import gzip
+import io
+
+import pandas as pd
+
+from distmb.model.spreadsheet import write_csv
+
+TABLES = (".csv", ".csv.gz", ".parquet")
+
+
+def csv_bytes(frame: pd.DataFrame) -> bytes:
+    write_csv(frame, stream := io.StringIO(newline=""))
+    return stream.getvalue().encode()
+
+
+def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
+    if format == ".parquet":
+        # Parquet wants one type a column, so levels that mix numbers and words become words.
+        mixed = (name for name, column in frame.items() if _is_mixed(column))
+        return frame.astype(dict.fromkeys(mixed, "str")).to_parquet(index=False)
+    content = csv_bytes(frame)
+    return gzip.compress(content, 1, mtime=0) if format == ".csv.gz" else content
+
+
+def _is_mixed(column: pd.Series) -> bool:
+    return getattr(column.dtype, "categories", column).dtype == object
