@@ -142,11 +142,13 @@ class Linear:
 Family = Tabular | Sparse | Logistic | Linear
 
 
-def draw(family: Family, parents: Arrays, shape: tuple, rng: np.random.Generator) -> np.ndarray:
-    """Values of the child, from random numbers of the given shape."""
+def draw(family: Family, parents: Arrays, uniform: np.ndarray) -> np.ndarray:
+    """The child's values at these quantiles of its distribution."""
     if isinstance(family, Linear):
-        return family.mean(parents) + family.sd * rng.standard_normal(shape)
-    return pick(np.moveaxis(family.distribution(parents), -1, 0), rng.random(shape))
+        from scipy.special import ndtri
+
+        return family.mean(parents) + family.sd * ndtri(uniform)
+    return pick(np.moveaxis(family.distribution(parents), -1, 0), uniform)
 
 
 def pick(probabilities: np.ndarray, uniform: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ class Model(Network):
         rng = np.random.default_rng(seed)
         drawn: dict[str, np.ndarray] = {}
         for name, family in self.families.items():
-            values = draw(family, [drawn[parent] for parent in family.parents], (rows,), rng)
+            values = draw(family, [drawn[parent] for parent in family.parents], rng.random(rows))
             size = self.parameters.sizes[name]
             drawn[name] = values.astype(np.min_scalar_type(-size) if size else float)
         return pd.DataFrame({c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns})

@@ -33,7 +33,7 @@ def write_csv(frame: pd.DataFrame, stream: IO[str]) -> None:
     header = [escape(str(name)) for name in frame.columns]
     columns = [_texts(column) for _, column in frame.items()]
     # The writer quotes a cell for a carriage return only if lines end in one.
-    returns = any("\r" in "".join(texts) for texts in (header, *(texts for texts, _ in columns)))
+    returns = "\r" in "".join(header) or any("\r" in "".join(texts) for texts, _ in columns)
     writer = csv.writer(stream, lineterminator="\r\n" if returns else "\n")
     writer.writerow(header)
     step = BLOCK_CELLS // max(len(columns), 1) + 1

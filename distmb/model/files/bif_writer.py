@@ -110,6 +110,7 @@ def _probability(
     model: Model, name: str, names: dict[str, str], states: dict[str, list[str]]
 ) -> Iterator[str]:
     family = model.families.get(name, Tabular((), np.array([1.0, 0.0])))
+    assert not isinstance(family, Linear)
     shape = [len(states[parent]) for parent in family.parents]
     table = family.distribution(np.indices(shape, sparse=True))
     rows = (", ".join(map(repr, row)) for row in table.reshape(prod(shape), -1).tolist())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import sys
 import warnings
 from typing import Any
 from urllib.parse import quote
@@ -52,6 +53,8 @@ def _with_ids(network: Network, forbidden: re.Pattern[str], format: str) -> nx.D
     for *_, data in graph.edges(data=True):
         for key in [key for key, value in data.items() if value != value]:
             del data[key]
+        if "strength" in data:  # Readers disagree on how to spell infinity.
+            data["strength"] = min(data["strength"], sys.float_info.max)
     return graph
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -19,6 +20,7 @@ from distmb.model.stats import Stats
 FORMAT = "distmb"
 VERSION = 1
 
+Strength = float | Literal["inf"] | None  # JSON has no number for infinity or NaN.
 Share = Annotated[float, Meta(ge=0, le=1)]
 
 
@@ -35,12 +37,12 @@ class Document(Struct, tag_field="kind", forbid_unknown_fields=True):
 
 
 class Edges(Struct, forbid_unknown_fields=True, omit_defaults=True):
-    """A list for each column of the table. Null stands for NaN."""
+    """A list for each column of the table."""
 
     source: list[str]
     target: list[str]
     directed: list[bool]
-    strength: list[float | None]
+    strength: list[Strength]
     untested: list[bool]
     confidence: list[Share | None] | None = None
     direction_confidence: list[Share | None] | None = None
@@ -59,7 +61,7 @@ class SavedModel(SavedNetwork, tag="model"):
 class Member(Struct, forbid_unknown_fields=True):
     variable: str
     role: Literal["parent", "child", "spouse", "neighbour", "member"]
-    strength: float | None
+    strength: Strength
     via: tuple[str, ...]
 
 
@@ -72,16 +74,20 @@ def to_json(result: Network | Blanket) -> bytes:
     head = FORMAT, VERSION, distmb.__version__, result.stats
     document: Document
     if isinstance(result, Blanket):
-        rows = result.table[list(Member.__struct_fields__)].itertuples(index=False)
+        rows = _spelled(result.table)[list(Member.__struct_fields__)].itertuples(index=False)
         document = SavedBlanket(*head, result.target, [Member(*row) for row in rows])
     else:
-        edges = Edges(**result.edges.to_dict("list"))
+        edges = Edges(**_spelled(result.edges).to_dict("list"))
         graph = *head, result.settings, list(result.columns), edges
         if isinstance(result, Model):
             document = SavedModel(*graph, {n: to_record(f) for n, f in result.families.items()})
         else:
             document = SavedNetwork(*graph)
     return msgspec.json.encode(document, enc_hook=lambda array: array.tolist()) + b"\n"
+
+
+def _spelled(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(strength=["inf" if s == math.inf else s for s in table["strength"]])
 
 
 def from_json(text: str) -> Network | Blanket:

@@ -24,21 +24,24 @@ BATCH_CELLS = 2**23
 FINE = np.linspace(-6, 6, 61)
 COARSE = np.linspace(-4, 4, 9)
 
+Weighted = tuple[np.ndarray, np.ndarray]  # Values and their weights: points by draws by rows.
+
 
 def given_blanket(query: Query) -> np.ndarray:
     """The target's posterior where it is the only hidden cell."""
     points = query.model.sizes[query.target] or len(FINE)
-    widest = max(query.model.sizes[child] for child in query.active) or 1
-    batches = _batches(query, points * widest)
-    return np.hstack(
-        [_summary(batch, [_conditional(batch, batch.target, FINE)]) for batch in batches]
-    )
+    batches = _batches(query, points * _widest(query))
+    return np.hstack([_summary(b, [_conditional(b, b.target, FINE)]) for b in batches])
 
 
 def simulate(query: Query) -> np.ndarray:
     """An estimate of the target's posterior, whatever is hidden."""
-    width = len(query.hidden) + 4 * max(query.model.sizes[child] for child in query.active)
-    return np.hstack([_gibbs(_start(batch)) for batch in _batches(query, PARTICLES * width)])
+    cells = PARTICLES * (len(query.hidden) + max(len(COARSE), _widest(query)) * _widest(query))
+    return np.hstack([_simulate_batch(batch) for batch in _batches(query, cells)])
+
+
+def _widest(query: Query) -> int:
+    return max(query.model.sizes[child] for child in query.active) or 1
 
 
 def _batches(query: Query, cells: int) -> list[Query]:
@@ -46,8 +49,22 @@ def _batches(query: Query, cells: int) -> list[Query]:
     return [query.take(slice(start, start + step)) for start in range(0, query.rows, step)]
 
 
-def _start(query: Query) -> Query:
-    """Give each hidden variable an axis of chains, resampled from weighted forward draws."""
+def _simulate_batch(query: Query) -> np.ndarray:
+    particles, weights = _weigh(query)
+    points, probabilities = _conditional(particles, query.target, COARSE)
+    # The particles count for as many draws as they are worth: few, if one has all the weight.
+    seen = [(points, probabilities * weights / (weights**2).sum(axis=0))]
+    chains = _resample(particles, weights)
+    for sweep in range(1, BURN_IN + SWEEPS + 1):
+        for name in sorted(query.hidden, key=query.model.rank.__getitem__):
+            conditional = _redraw(chains, name, sweep)
+            if name == query.target and sweep > BURN_IN:
+                seen.append(conditional)
+    return _summary(query, seen)
+
+
+def _weigh(query: Query) -> tuple[Query, np.ndarray]:
+    """Give each hidden variable an axis of forward draws, weighted by the known cells."""
     model, values = query.model, dict(query.values)
     logs = np.zeros((PARTICLES, query.rows))
     for child in sorted(query.active, key=model.rank.__getitem__):
@@ -56,40 +73,40 @@ def _start(query: Query) -> Query:
             rows = np.flatnonzero(query.hidden[child])
             parents = [values[name][..., rows] for name in family.parents]
             values[child] = np.tile(values[child], (PARTICLES, 1))
-            rng = np.random.default_rng([model.rank[child], 0])
-            values[child][:, rows] = draw(family, parents, (PARTICLES, 1), rng)
+            values[child][:, rows] = draw(family, parents, _strata(PARTICLES, model.rank[child], 0))
             known = known & ~query.hidden[child]
         rows = np.flatnonzero(known)
         scope = {name: values[name][..., rows] for name in model.scope(child)}
         logs[:, rows] += model.log_density(child, scope.__getitem__)
-    # Resampling in the target's order keeps its weighted distribution, to within one chain.
-    order = values[query.target].argsort(axis=0, kind="stable")
-    weights = np.take_along_axis(np.exp(logs - log_sum_exp(logs)), order, axis=0)
-    chosen = np.take_along_axis(order, pick(weights, _strata()), axis=0)
-    kept = {name: np.take_along_axis(values[name], chosen, axis=0) for name in query.hidden}
-    return replace(query, values=values | kept)
+    return replace(query, values=values), np.exp(logs - log_sum_exp(logs))
 
 
-def _gibbs(query: Query) -> np.ndarray:
-    seen = []
-    for sweep in range(BURN_IN + SWEEPS):
-        for name in sorted(query.hidden, key=query.model.rank.__getitem__):
-            points, probabilities = _conditional(query, name, COARSE)
-            rng = np.random.default_rng([query.model.rank[name], sweep + 1])
-            chosen = pick(probabilities, rng.permutation(_strata(rng.random())))
-            points = np.broadcast_to(points, (len(points), *chosen.shape))
-            query.values[name][:, query.hidden[name]] = np.take_along_axis(points, chosen[None], 0)
-            if name == query.target and sweep >= BURN_IN:
-                seen.append((points, np.broadcast_to(probabilities, points.shape)))
-    return _summary(query, seen)
+def _resample(query: Query, weights: np.ndarray) -> Query:
+    """Choose the chains' starts. Going in the target's order keeps its distribution."""
+    order = query.values[query.target].argsort(axis=0, kind="stable")
+    places = pick(np.take_along_axis(weights, order, axis=0), _strata(CHAINS))
+    chosen = np.take_along_axis(order, places, axis=0)
+    kept = {name: np.take_along_axis(query.values[name], chosen, axis=0) for name in query.hidden}
+    return replace(query, values=query.values | kept)
 
 
-def _strata(offset: float = 0.5) -> np.ndarray:
-    return (np.arange(CHAINS)[:, None] + offset) / CHAINS
+def _redraw(chains: Query, name: str, sweep: int) -> Weighted:
+    points, probabilities = _conditional(chains, name, COARSE)
+    chosen = pick(probabilities, _strata(CHAINS, chains.model.rank[name], sweep))
+    shape = len(points), *chosen.shape
+    points = np.broadcast_to(points, shape)
+    chains.values[name][:, chains.hidden[name]] = np.take_along_axis(points, chosen[None], 0)
+    return points, np.broadcast_to(probabilities, shape)
 
 
-def _conditional(query: Query, name: str, grid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The values that a variable can take and their probabilities: points by chains by rows."""
+def _strata(count: int, *seed: int) -> np.ndarray:
+    """A column of uniform numbers, one from each of `count` equal ranges."""
+    rng = np.random.default_rng(seed)
+    return (rng.permutation(count) + rng.random(count))[:, None] / count
+
+
+def _conditional(query: Query, name: str, grid: np.ndarray) -> Weighted:
+    """The values that a variable can take given all the others, in the rows that hide it."""
     model, rows = query.model, np.flatnonzero(query.hidden[name])
     children = query.families_of(name)
     scope = {other for child in children for other in model.scope(child)}
@@ -113,10 +130,12 @@ def _conditional(query: Query, name: str, grid: np.ndarray) -> tuple[np.ndarray,
     return points, np.exp(logs - log_sum_exp(logs))
 
 
-def _summary(query: Query, seen: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Average conditionals into level probabilities, or into a mean and a variance."""
-    points, weights = np.broadcast_arrays(*(np.hstack(part) for part in zip(*seen, strict=True)))
+def _summary(query: Query, seen: list[Weighted]) -> np.ndarray:
+    """Pool weighted values into level probabilities, or into a mean and a variance."""
+    pairs = (np.broadcast_arrays(*weighted) for weighted in seen)
+    points, weights = (np.hstack(arrays) for arrays in zip(*pairs, strict=True))
+    weights /= weights.sum(axis=(0, 1))
     if query.model.sizes[query.target]:
-        return weights.mean(axis=1)
-    mean = (weights * points).sum(axis=0).mean(axis=0)
-    return np.array([mean, (weights * (points - mean) ** 2).sum(axis=0).mean(axis=0)])
+        return weights.sum(axis=1)
+    mean = (weights * points).sum(axis=(0, 1))
+    return np.array([mean, (weights * (points - mean) ** 2).sum(axis=(0, 1))])
