@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import caching
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -61,3 +61,18 @@ def kernel(function: F) -> F:
 def helper(function: F) -> F:
     """Let kernels call a function, which stays plain Python for other callers."""
     return register_jitable(**OPTIONS)(function)
+
+
+def compiled_as(function: Callable[..., Any], choose: Callable[..., Any]) -> None:
+    """Compile calls of `function` as the function that `choose` picks for the argument types."""
+    overload(function, jit_options=OPTIONS, strict=False)(choose)
+
+
+def by_data_type(implementations: dict[type, Callable[..., Any]]) -> Callable[[F], F]:
+    """In kernels, replace a function by the one listed for its first argument's named tuple."""
+
+    def register(function: F) -> F:
+        compiled_as(function, lambda data, *_: implementations[data.instance_class])
+        return function
+
+    return register

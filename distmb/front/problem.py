@@ -1,0 +1,134 @@
+"""From what the user gave to what a search needs, and from its work to the user's record."""
+
+from __future__ import annotations
+
+import hashlib
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from distmb.data.copies import find_copies
+from distmb.data.encode import Dataset, encode
+from distmb.data.knowledge import Constraints, Knowledge
+from distmb.data.messages import DataWarning, listing, plural
+from distmb.data.read import read_table
+from distmb.data.table import Column, Table
+from distmb.learners.run import Run
+from distmb.model.stats import Stats
+from distmb.stats.dispatch import FEWEST_ROWS, SCORES, SKIPPED, TESTS
+from distmb.stats.evidence import Evidence, TableEvidence
+from distmb.stats.oracle import Oracle, UserEvidence, UserTest
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`copies` maps each column left out as a copy to the one that is searched in its place."""
+
+    columns: tuple[Column, ...]
+    evidence: Evidence
+    constraints: Constraints
+    rows: int = 0
+    copies: dict[str, str] = field(default_factory=dict)
+
+    def fingerprint(self, settings: dict[str, Any]) -> dict[str, str]:
+        """What a checkpoint must share with this run."""
+        evidence, c = self.evidence, self.constraints
+        knowledge = _digest(c.required.tolist(), c.forbidden.tolist(), c.tiers.tolist())
+        return {
+            "data": _digest(evidence.names, *evidence.content()),
+            "knowledge": knowledge,
+            **{name: repr(value) for name, value in settings.items()},
+        }
+
+    def stats(self, run: Run, seconds: float) -> Stats:
+        names, tally = self.evidence.names, run.tally.tolist()
+        untestable = tuple((names[a], names[b]) for a, b in run.untestable.tolist())
+        if untestable:
+            warn(
+                f"{plural(len(untestable), 'pair')} of columns share too few rows to be tested, "
+                f"so an edge may be missing: {listing(untestable, 3)}"
+            )
+        if run.partial:
+            warn("the time limit ended the search; this is the best result so far")
+        return Stats(
+            tests=tally[TESTS],
+            seconds=seconds,
+            skipped=tally[SKIPPED],
+            scores=tally[SCORES],
+            rows=self.rows,
+            fewest_rows=min(self.rows, tally[FEWEST_ROWS]),
+            partial=run.partial,
+            untestable=untestable,
+            phases=run.runner.phases,
+        )
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, DataWarning, stacklevel=4)
+
+
+def pose(
+    data: Any,
+    *,
+    knowledge: Knowledge | str | PathLike[str] | None,
+    test: UserTest | None,
+    types: Any,
+    missing: Any,
+    targets: Collection[str] = (),
+    **reading: Any,
+) -> Problem:
+    """Read and encode the data, and number the knowledge. A target stands for its copies."""
+    if isinstance(knowledge, str | PathLike):
+        knowledge = Knowledge.read(knowledge)
+    if not isinstance(knowledge, Knowledge | None):
+        raise ValueError("knowledge must be a distmb.Knowledge or the path of a TOML file")
+    knowledge = knowledge or Knowledge()
+    if isinstance(data, Oracle):
+        columns = tuple(Column(name, "categorical") for name in data.parents)
+        return Problem(columns, data, knowledge.constraints(data.names))
+    if test:
+        data, reading = read_table(data, **reading), {}
+    if not isinstance(data, Dataset):
+        dataset = encode(data, types=types, missing=missing, **reading)
+    else:
+        dataset = data
+    table = dataset.table
+    ignored = [column.name for column in dataset.columns if column.kind == "ignored"]
+    constraints = knowledge.constraints(table.names, ignored)
+    if test:
+        evidence = UserEvidence(test, data, table.names)
+        return Problem(dataset.columns, evidence, constraints, table.rows)
+    copies = _foldable_copies(table, constraints, targets)
+    if copies:
+        warn(
+            "copies carry no news, so each is joined to its original alone: "
+            + listing([f"{copy} = {original}" for copy, original in copies.items()], 20)
+        )
+        searched = [v for v, name in enumerate(table.names) if name not in copies]
+        table, constraints = table.select(searched), constraints.select(searched)
+    return Problem(dataset.columns, TableEvidence(table), constraints, table.rows, copies)
+
+
+def _foldable_copies(
+    table: Table, constraints: Constraints, targets: Collection[str]
+) -> dict[str, str]:
+    """Each would explain the other's edges away. Those that knowledge tells apart both stay."""
+    in_arcs = set(np.append(constraints.required, constraints.forbidden).tolist())
+    names, copies = table.names, {}
+    for group in find_copies(table):
+        originals: dict[int, int] = {}
+        for v in sorted(group, key=lambda v: (names[v] not in targets, v in in_arcs)):
+            if v not in in_arcs and originals.setdefault(constraints.tiers[v], v) != v:
+                copies[names[v]] = names[originals[constraints.tiers[v]]]
+    return copies
+
+
+def _digest(*parts: Any) -> str:
+    digest = hashlib.sha256()
+    for part in parts:
+        digest.update(part.data if isinstance(part, np.ndarray) else repr(part).encode())
+    return digest.hexdigest()

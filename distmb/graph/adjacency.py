@@ -1,0 +1,71 @@
+"""A list of variables for each variable, in two flat arrays."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Adjacency(NamedTuple):
+    """Variable v's list is `other[start[v] : start[v + 1]]`.
+
+    An entry is also called a link. Callers keep what they know about links in arrays alongside.
+    """
+
+    start: np.ndarray
+    other: np.ndarray
+
+    @classmethod
+    def of_sizes(cls, sizes: np.ndarray, other: np.ndarray) -> Adjacency:
+        return cls(np.concatenate([[0], np.cumsum(sizes)]), other.astype(np.int64, copy=False))
+
+    @classmethod
+    def of_pairs(cls, size: int, owners: np.ndarray, others: np.ndarray) -> Adjacency:
+        """Sorted lists without repeats."""
+        keys = np.sort(owners.astype(np.int64) * size + others)
+        owners, others = np.divmod(keys[np.diff(keys, prepend=-1) > 0], size)
+        return cls.of_sizes(np.bincount(owners, minlength=size), others)
+
+    @property
+    def size(self) -> int:
+        return len(self.start) - 1
+
+    @property
+    def degrees(self) -> np.ndarray:
+        return np.diff(self.start)
+
+    @property
+    def owner(self) -> np.ndarray:
+        return np.repeat(np.arange(self.size), self.degrees)
+
+    def span(self, v: int) -> slice:
+        return slice(self.start[v], self.start[v + 1])
+
+    def of(self, v: int) -> np.ndarray:
+        return self.other[self.start[v] : self.start[v + 1]]
+
+    def lists(self) -> list[list[int]]:
+        other, start = self.other.tolist(), self.start.tolist()
+        return [other[start[v] : start[v + 1]] for v in range(self.size)]
+
+    def where(self, keep: np.ndarray) -> Adjacency:
+        return Adjacency(np.concatenate([[0], np.cumsum(keep)])[self.start], self.other[keep])
+
+    def reversed(self) -> Adjacency:
+        return Adjacency.of_pairs(self.size, self.other, self.owner)
+
+    def find(self, owners: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The link of each pair, or -1. The lists must be sorted."""
+        keys = np.append(self.owner * self.size + self.other, self.size**2)
+        wanted = owners * self.size + others
+        at = np.searchsorted(keys, wanted)
+        return np.where(keys[at] == wanted, at, -1)
+
+    def two_links(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Every a, v, b such that v lists a before b."""
+        links, owner = np.arange(len(self.other)), self.owner
+        later = self.start[owner + 1] - links - 1
+        first = np.repeat(links, later)
+        second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
+        return self.other[first], owner[first], self.other[second]

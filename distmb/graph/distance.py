@@ -1,0 +1,48 @@
+"""How far one network is from another."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+import numpy as np
+
+from distmb.data.knowledge import Knowledge
+from distmb.graph.adjacency import Adjacency
+from distmb.graph.orientation import Pdag
+
+NamedArc = tuple[str, str]
+
+
+def equivalence_class(arcs: Collection[NamedArc]) -> set[NamedArc]:
+    """The CPDAG with a graph's skeleton and V-structures. An open edge is both of its arcs."""
+    arcs = set(arcs)
+    names = sorted({name for arc in arcs for name in arc})
+    number = {name: v for v, name in enumerate(names)}
+    pairs = np.array([(number[a], number[b]) for a, b in arcs], np.int64).reshape(-1, 2)
+    skeleton = Adjacency.of_pairs(len(names), pairs.ravel(), pairs[:, ::-1].ravel())
+    one_way = pairs[np.array([(b, a) not in arcs for a, b in arcs], bool)]
+    a, child, b = Adjacency.of_pairs(len(names), one_way[:, 1], one_way[:, 0]).two_links()
+    graph = Pdag(skeleton, Knowledge().constraints(names))
+    graph.add_v_structures(np.column_stack([a, child, b])[skeleton.find(a, b) < 0].tolist())
+    graph.propagate()
+    return {
+        (name, names[b]) for a, name in enumerate(names) for b in graph.children[a] | graph.loose[a]
+    }
+
+
+def compare(learned: Collection[NamedArc], true: Collection[NamedArc]) -> dict[str, float]:
+    """Structural Hamming distance between two equivalence classes, and the skeleton's accuracy."""
+    found, wanted = equivalence_class(learned), equivalence_class(true)
+    found_edges, true_edges = set(map(frozenset, found)), set(map(frozenset, wanted))
+    hits = len(found_edges & true_edges)
+    extra, missing = len(found_edges) - hits, len(true_edges) - hits
+    shd = len(set(map(frozenset, found ^ wanted)))
+    return {
+        "shd": shd,
+        "extra": extra,
+        "missing": missing,
+        "misdirected": shd - extra - missing,
+        "precision": hits / (hits + extra) if found else 1.0,
+        "recall": hits / (hits + missing) if wanted else 1.0,
+        "f1": 2 * hits / (2 * hits + extra + missing) if found or wanted else 1.0,
+    }

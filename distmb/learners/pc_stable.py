@@ -1,0 +1,45 @@
+"""PC-stable (Colombo and Maathuis 2014), the baseline."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from distmb.graph.skeleton import Associates, Searches
+from distmb.learners.ibn_mb import assemble, search_one
+from distmb.learners.run import Learned, Run, default_alpha
+from distmb.learners.screen import screen
+from distmb.local.backward import RECOGNIZE_PC, Limits
+
+
+def pc_stable(
+    run: Run,
+    alpha: float | None = None,
+    *,
+    budget: float | None = None,
+    max_condition_size: int | None = None,
+) -> Learned:
+    """Thin the graph with ever larger separators, freezing the neighbours at each size."""
+    alpha = alpha or default_alpha(run.size**2 / 2)
+    limits = Limits.of(run.evidence, alpha, budget, max_condition_size)
+    lists, log_p = associates = screen(run, limits.log_alpha)
+    searches = Searches.before_any_test(associates)
+    edges, mirror = searches.kept.copy(), searches.mirror()
+    searches.untested[:] = False
+    for size in range(1, limits.max_size + 1):
+        left = Associates(lists.where(edges), log_p[edges])
+        if left.lists.degrees.max() <= size:
+            break
+        step = limits._replace(budget=limits.budget >> size - 1, max_size=size)
+        kept, untested, weakest, separators = run.each_variable(
+            "neighbours", search_one, run.constraints, left, step, RECOGNIZE_PC, size
+        )
+        wider = np.pad(searches.separators, [(0, 0), (0, 1)], constant_values=-1)
+        wider[edges, : separators.shape[1]] = separators
+        searches.kept[edges] = kept
+        searches.untested[edges] = untested
+        searches.log_p[edges] = np.maximum(searches.log_p[edges], weakest)
+        searches = searches._replace(separators=wider)
+        edges = searches.kept & searches.kept[mirror]
+        if not step.budget:
+            break
+    return assemble(run, searches, edges, limits, confirm=False)

@@ -1,0 +1,203 @@
+"""What a search asks its questions of: a table, or something that stands in for one."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from distmb.data.table import MISSING, Table
+from distmb.stats import batches
+from distmb.stats.counts import CELLS, index_counts, new_counts
+from distmb.stats.dirichlet import new_dirichlet
+from distmb.stats.dispatch import FEWEST_ROWS, Data, Discrete, Linear, Measured, Mixed
+from distmb.stats.linear import index_moments, new_moments
+
+Variables = Sequence[int] | np.ndarray
+
+ROWS_PER_CELL = 5.0
+_NO_ROWS_YET = 2**62
+
+
+class Outcomes(NamedTuple):
+    """One entry a test. `log_p` is NaN where the test would be unreliable."""
+
+    log_p: np.ndarray
+    statistic: np.ndarray
+    df: np.ndarray
+    rows: np.ndarray
+
+
+def indices(variables: Any) -> np.ndarray:
+    """Variables in the one array type that kernels are compiled for."""
+    return np.ascontiguousarray(variables, np.int64)
+
+
+def empty_tally() -> np.ndarray:
+    return np.array([0, 0, 0, _NO_ROWS_YET])
+
+
+def add_tallies(tallies: Sequence[np.ndarray]) -> np.ndarray:
+    stacked = np.array([empty_tally(), *tallies])
+    return np.append(stacked[:, :FEWEST_ROWS].sum(axis=0), stacked[:, FEWEST_ROWS].min())
+
+
+class Evidence:
+    """Answers independence tests about variables numbered in the order of `names`.
+
+    Threads may share one: each gets its own scratch space and its own tally of the work done.
+    """
+
+    names: list[str]
+    exact = False  # never wrong, so searches need no budget
+
+    def __init__(self) -> None:
+        self._local = threading.local()
+        self._lock = threading.Lock()
+        self._derived: dict[str, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if not key.startswith("_")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Evidence.__init__(self)
+        vars(self).update(state)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def _new_data(self) -> Data:
+        raise NotImplementedError
+
+    def content(self) -> tuple[Any, ...]:
+        """All that the answers depend on besides the names, as arrays or values with a repr."""
+        raise NotImplementedError
+
+    def shared(self, make: Callable[..., Any], *args: Any) -> Any:
+        """This process's result of `make(*args)`, made once."""
+        with self._lock:
+            if make.__name__ not in self._derived:
+                self._derived[make.__name__] = make(*args)
+            return self._derived[make.__name__]
+
+    def scratch(self, make: Callable[[], Any]) -> Any:
+        """This thread's result of `make`, made once."""
+        store = vars(self._local)
+        if make.__name__ not in store:
+            store[make.__name__] = make()
+        return store[make.__name__]
+
+    @property
+    def data(self) -> Data:
+        return self.scratch(self._new_data)
+
+    def run(self, kernel: Callable[..., Any], *args: Any) -> Any:
+        """Call a kernel whose first argument is the data."""
+        return kernel(self.data, *args)
+
+    def take_tally(self) -> np.ndarray:
+        """The work that this thread has done since it last asked."""
+        tally = self.data.tally.copy()
+        self.data.tally[:] = empty_tally()
+        return tally
+
+    def add_tally(self, tally: np.ndarray) -> None:
+        """Count work that was done on evidence derived from this."""
+        self.data.tally[:] = add_tallies([self.data.tally, tally])
+
+    def tests(self, xs: Any, ys: Any, given: Any, cutoff: float = 0.0) -> Outcomes:
+        """Test each y against its row of `xs`, given its row of `given`; both padded with -1.
+
+        A log p-value above `cutoff` may come back as 0.
+        """
+        xs = indices(xs)
+        out = np.zeros((4, *xs.shape))
+        self.run(batches.test_each, xs, indices(ys), indices(given), cutoff, np.zeros(128), out)
+        return Outcomes._make(out.reshape(4, -1))
+
+    def scan(self, target: int, others: Variables, given: Variables = ()) -> Outcomes:
+        """Test the target against each of the others, given one set."""
+        return self.tests(indices(others)[None], [target], [given])
+
+
+class TableEvidence(Evidence):
+    """Compiled tests and scores, chosen by the kinds of the columns."""
+
+    def __init__(self, table: Table, rows_per_cell: float = ROWS_PER_CELL) -> None:
+        super().__init__()
+        self.table = table
+        self.names = table.names
+        self.rows_per_cell = float(rows_per_cell)
+        self.kinds = {column.kind for column in table.columns}
+
+    @property
+    def discrete(self) -> bool:
+        """Whether every variable has levels."""
+        return "continuous" not in self.kinds
+
+    def select(self, variables: Variables, complete_rows: bool = False) -> TableEvidence:
+        table = self.table.select(variables)
+        if complete_rows:
+            table = Table(table.columns, table.codes.compress((table.codes != MISSING).all(0), 1))
+        return TableEvidence(table, self.rows_per_cell)
+
+    def content(self) -> tuple[Any, ...]:
+        return [column.kind for column in self.table.columns], self.table.codes
+
+    def _new_data(self) -> Data:
+        table, tally = self.table, empty_tally()
+        if self.kinds == {"continuous"}:
+            return Linear(tally, new_moments(self.shared(index_moments, table)))
+        counts = new_counts(self.shared(index_counts, table.codes, table.levels))
+        discrete = Discrete(tally, self.rows_per_cell, counts, new_dirichlet(table.levels))
+        if self.kinds == {"categorical"}:
+            return discrete
+        ordinal = np.array([column.kind == "ordinal" for column in table.columns])
+        return Mixed(*discrete, new_moments(self.shared(index_moments, table)), ordinal)
+
+    @cached_property
+    def gains_add_up(self) -> bool:
+        """Whether all gains rest on one model and the same rows, so their order is of no account."""
+        return not isinstance(self.data, Mixed) and bool(self.table.codes.min() != MISSING)
+
+    def gains(self, child: int, others: Variables, parents: Variables = ()) -> np.ndarray:
+        """What the child's score gains by each of the others as one more parent."""
+        out = np.empty(len(others))
+        self.run(batches.gain_each, indices(others), child, indices(parents), out)
+        return out
+
+    def cells(self, x: int, y: int, given: Variables = ()) -> np.ndarray:
+        """The non-empty cells of a table, a row each: count, level of y, level of x, stratum."""
+        counts = self.data.counts
+        found = batches.count_cells(counts, x, y, indices(given))
+        return counts.tallies[CELLS, :found].copy()
+
+
+class _Asker(NamedTuple):
+    tally: np.ndarray
+    measure: Callable[[int, int, np.ndarray], Measured]
+
+
+class PythonEvidence(Evidence):
+    """Tests answered by Python code. Searches then run uncompiled."""
+
+    rows = 0
+
+    def log_p(self, x: str, y: str, given: list[str]) -> float:
+        raise NotImplementedError
+
+    def _measure(self, x: int, y: int, given: np.ndarray) -> Measured:
+        names = self.names
+        value = self.log_p(names[x], names[y], [names[v] for v in given])
+        # With two degrees of freedom, the chi-square tail at -2 ln p is p itself.
+        return (0.0, -1, 0) if math.isnan(value) else (-2 * value, 2, self.rows)
+
+    def _new_data(self) -> Data:
+        return _Asker(empty_tally(), self._measure)
+
+    def run(self, kernel: Callable[..., Any], *args: Any) -> Any:
+        return super().run(getattr(kernel, "py_func", kernel), *args)

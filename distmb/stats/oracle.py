@@ -1,0 +1,86 @@
+"""Stand-ins for the built-in tests: the d-separation oracle, and a user's own function."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from distmb.stats.evidence import PythonEvidence
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+UserTest = Callable[["pd.DataFrame", str, str, list[str]], float]
+
+_LOG_TINY = math.log(5e-324)
+
+
+class Oracle(PythonEvidence):
+    """Stands in for a table, and answers each test by d-separation in a known graph.
+
+    Parameters
+    ----------
+    dag : networkx.DiGraph
+        The true network. Its nodes are named by `str`.
+
+    Examples
+    --------
+    >>> import distmb, networkx
+    >>> oracle = distmb.Oracle(networkx.DiGraph([("rain", "wet"), ("sprinkler", "wet")]))
+    >>> distmb.learn(oracle, algorithm="ibn-mb").blanket("rain").spouses
+    ['sprinkler']
+    """
+
+    exact = True
+
+    def __init__(self, dag: nx.DiGraph) -> None:
+        import networkx as nx
+
+        if not isinstance(dag, nx.DiGraph) or not nx.is_directed_acyclic_graph(dag):
+            raise ValueError("an Oracle needs a networkx.DiGraph without cycles")
+        super().__init__()
+        self.parents = {str(v): [str(u) for u in dag.pred[v]] for v in dag}
+        self.children = {str(v): [str(u) for u in dag.succ[v]] for v in dag}
+        self.names = sorted(self.parents)
+        if len(self.names) < len(dag):
+            raise ValueError("two nodes of the Oracle's graph have the same name as text")
+
+    def content(self) -> tuple[Any, ...]:
+        return ([sorted(self.parents[name]) for name in self.names],)
+
+    def log_p(self, x: str, y: str, given: list[str]) -> float:
+        return _LOG_TINY if self._connected(x, y, set(given)) else 0.0
+
+    def _connected(self, x: str, y: str, given: set[str]) -> bool:
+        """Shachter's Bayes ball; a state is a node and whether the ball came from its child."""
+        todo = [(x, True)]
+        seen = set(todo)
+        while todo:
+            v, from_child = todo.pop()
+            if v == y:
+                return True
+            steps = set() if v in given else {(child, False) for child in self.children[v]}
+            if from_child != (v in given):
+                steps.update((parent, True) for parent in self.parents[v])
+            todo += steps - seen
+            seen |= steps
+        return False
+
+
+class UserEvidence(PythonEvidence):
+    """A function `test(frame, x, y, given)` that returns a p-value, or NaN if it cannot tell."""
+
+    def __init__(self, test: UserTest, frame: pd.DataFrame, names: Sequence[str]) -> None:
+        super().__init__()
+        self.test, self.frame, self.names, self.rows = test, frame, list(names), len(frame)
+
+    def content(self) -> tuple[Any, ...]:
+        raise ValueError("a checkpoint cannot tell whether your own test has changed; use none")
+
+    def log_p(self, x: str, y: str, given: list[str]) -> float:
+        p = float(self.test(self.frame, x, y, given))
+        if p < 0 or p > 1:
+            raise ValueError(f"the test of {x!r} and {y!r} returned {p}, which is no p-value")
+        return math.log(p) if p else _LOG_TINY
