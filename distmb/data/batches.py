@@ -63,4 +63,4 @@ def _by_dtype(frame: pd.DataFrame, wanted: np.ndarray) -> Iterator[Batch]:
         # Narrow integers stay narrow on their way to codes, so more of them fit the cache.
         cells = BLOCK_CELLS * (4 if dtype is not None and dtype.kind != "f" else 1)
         for batch in split(positions, len(frame), cells):
-            yield batch, frame.iloc[:, batch]
+            yield batch, frame.take(batch, axis=1)  # iloc would touch every column.

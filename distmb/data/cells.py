@@ -25,24 +25,30 @@ def _number(point: str, group: str) -> re.Pattern[str]:
 
 NUMBER = {".": _number(".", ","), ",": _number(",", ".")}
 _PLAIN = {".": str.maketrans("", "", ",' \u2019"), ",": str.maketrans(",", ".", ".' \u2019")}
+_ASCII = {0x2212: ord("-")} | {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
 _TRUTH = {"true": True, "false": False}
 
 
 def tidy(text: str) -> str:
-    """Text without padding, doubled spaces or a second way to spell an accent or a minus."""
+    """Text without padding, doubled spaces or a second way to spell the same character."""
     if not text.isascii():
-        text = normalize("NFC", text).replace("\u2212", "-").strip("\ufeff\u200b")
+        text = normalize("NFC", text).translate(_ASCII).strip("\ufeff\u200b")
     return " ".join(text.split())
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
     """The number that tidy text spells, with any grouping, currency or percent sign."""
+    if text[:1] + text[-1:] == "()" or text[-1:] == "-":  # An accountant's negatives.
+        size = text.strip("()-")
+        text = f"-{size}" if len(size) > 2 else text  # "(1)" and "3-" are labels.
     match = NUMBER[decimal].fullmatch(text)
     return float(match[1] + match[2].translate(_PLAIN[decimal])) if match else None
 
 
 def meaning(cell: Any) -> Level:
     """One value for every way to hold a cell: 1, 1.0 and " 1" are all 1."""
+    if type(cell) is int:
+        return cell
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
     if not isinstance(cell, str):
@@ -52,6 +58,8 @@ def meaning(cell: Any) -> Level:
             return int(float(cell)) if float(cell).is_integer() else float(cell)
         cell = cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
     text = tidy(cell)
+    if len(text) > 1 and text[0] == text[-1] == '"':  # Quotes after padding reach us as text.
+        text = text[1:-1].strip()
     if text.isdecimal() and len(text) < 100:  # Long ids would collide as floats.
         return int(text)
     number = parse_number(text)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from distmb.data.grid import centre
 from distmb.data.table import MISSING, Table, split
 
 TOLERANCE = 1e-6
@@ -51,14 +52,11 @@ def _equal_once_renamed(codes: np.ndarray, variables: list[int]) -> list[list[in
     return list(equal.values())
 
 
-def _unit(block: np.ndarray) -> np.ndarray:
-    """Each row centred and of length one, with zeros for its blanks."""
-    seen = block != MISSING
-    mean = block.sum(axis=1, where=seen, dtype=np.int64) / np.maximum(seen.sum(axis=1), 1)
-    centred = block - mean[:, None]
-    centred *= seen
-    centred /= np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred), 1e-9))[:, None]
-    return centred
+def _shadows(block: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """The size of each row's projections, once centred and of length one."""
+    centred, _ = centre(block, np.float32)
+    length = np.sqrt(np.maximum(np.einsum("ij,ij->i", centred, centred), 1e-9))
+    return abs(centred @ probes) / length[:, None]
 
 
 def _rescaled(codes: np.ndarray, variables: np.ndarray) -> Iterator[list[int]]:
@@ -67,23 +65,24 @@ def _rescaled(codes: np.ndarray, variables: np.ndarray) -> Iterator[list[int]]:
         return
     rows = codes.shape[1]
     probes = np.random.default_rng(0).standard_normal((rows, PROBES), np.float32)
-    shadows = np.concatenate(
-        [abs(_unit(codes[batch]).astype(np.float32) @ probes) for batch in split(variables, rows)]
-    )
+    shadows = np.concatenate([_shadows(codes[batch], probes) for batch in split(variables, rows)])
     reach = 7 * np.sqrt(2 * TOLERANCE)  # Seven standard deviations of the gap between shadows.
     order = np.argsort(shadows[:, 0], kind="stable")
     shadows, variables = shadows[order], variables[order]
     ends = np.searchsorted(shadows[:, 0], shadows[:, 0] + reach, side="right")
     free = np.ones(len(variables), bool)
-    for i in np.flatnonzero(ends > np.arange(len(ends)) + 1):
-        if free[i]:
-            near = i + 1 + np.flatnonzero(abs(shadows[i + 1 : ends[i], 1] - shadows[i, 1]) < reach)
-            near = near[free[near] & (abs(shadows[near] - shadows[i]) < reach).all(axis=1)]
-            copies = [j for j in near if _collinear(codes[variables[[i, j]]])]
+    for i in np.flatnonzero(ends > np.arange(len(ends)) + 1).tolist():
+        if not free[i]:
+            continue
+        close = abs(shadows[i + 1 : ends[i]] - shadows[i]).max(axis=1) < reach
+        if close.any():
+            near = i + 1 + np.flatnonzero(close)
+            copies = [j for j in near if free[j] and _collinear(codes[variables[[i, j]]])]
             free[copies] = False
             yield variables[[i, *copies]].tolist()
 
 
 def _collinear(pair: np.ndarray) -> bool:
-    x, y = _unit(pair)
-    return np.array_equal(*(pair == MISSING)) and abs(x @ y) >= 1 - TOLERANCE
+    (x, y), _ = centre(pair)
+    close = abs(x @ y) >= (1 - TOLERANCE) * np.sqrt((x @ x) * (y @ y))
+    return bool(close) and np.array_equal(*(pair == MISSING))

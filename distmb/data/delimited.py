@@ -69,7 +69,7 @@ def _head(path: Path, encoding: str, skip: int) -> Iterator[str]:
             if len(line) == MAX_LINE:
                 raise ValueError(f"a line is over the limit of {MAX_LINE:,} characters")
             if "\0" in line:
-                raise UnicodeError
+                raise ValueError(f"it holds NUL bytes; if it is text, {ENCODING_HINT}")
             if number >= 0:
                 yield line
                 size += len(line)

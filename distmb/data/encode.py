@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from distmb.data import depth, kinds
+from distmb.data import depth, kinds, rare
 from distmb.data.batches import open_batches
 from distmb.data.cells import Blanks
 from distmb.data.messages import DataWarning, listing, plural
@@ -130,7 +130,10 @@ def _conclude(survey: Survey) -> list[Column]:
     for batch in split(list(numbers), survey.rows):
         block = np.array([tallies[v].expand(survey.codes[v]) for v in batch])
         survey.measure(batch.tolist(), block, [numbers[v] for v in batch])
-    return [c for _, c in sorted(survey.found.items()) if isinstance(c, Column)]
+    columns = [c for _, c in sorted(survey.found.items()) if isinstance(c, Column)]
+    for v in rare.dither(survey.codes, {v: tally.name for v, tally in matrix.items()}):
+        columns[v] = replace(columns[v], reason=f"{columns[v].reason}; rare, so dithered")
+    return columns
 
 
 def _warn_of_ignored(columns: list[Column]) -> None:

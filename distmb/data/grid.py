@@ -20,8 +20,8 @@ def place(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     codes = to_grid(values)
     ranked = is_wild(codes)
-    for v in np.flatnonzero(ranked):
-        codes[v] = to_grid(normal_scores(values[v])[None])[0]
+    if ranked.any():
+        codes[ranked] = to_grid(_score_rows(values[ranked]))
     return codes, ranked
 
 
@@ -37,16 +37,30 @@ def to_grid(values: np.ndarray) -> np.ndarray:
     return np.fmax(places, MISSING, out=places).astype(np.int16, order="C")
 
 
-def is_wild(codes: np.ndarray) -> np.ndarray:
-    """Which rows are more skewed or heavy-tailed than both a set bound and chance allow."""
-    seen = codes != MISSING
-    rows = np.maximum(seen.sum(axis=1), 1)
-    centred = codes - (codes.sum(axis=1, where=seen, dtype=np.int64) / rows)[:, None]
-    centred *= seen
+def centre(codes: np.ndarray, dtype: type = float) -> tuple[np.ndarray, np.ndarray]:
+    """Each row less its mean, with zeros for its blanks, and how many cells it has."""
+    blank = codes == MISSING
+    gaps = np.bitwise_count(np.packbits(blank, axis=1)).sum(axis=1, dtype=np.int64)
+    rows = np.maximum(codes.shape[1] - gaps, 1)
+    centred = codes.astype(dtype)
+    centred -= ((codes.sum(axis=1, dtype=np.int64) - MISSING * gaps) / rows).astype(dtype)[:, None]
+    if gaps.any():
+        centred[blank] = 0
+    return centred, rows
+
+
+def shape(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's number of cells, skew and excess kurtosis."""
+    centred, rows = centre(codes)
     squares = centred * centred
     variance = np.maximum(squares.sum(axis=1) / rows, 1e-9)
     skew = np.einsum("ij,ij->i", squares, centred) / rows / variance**1.5
-    kurtosis = np.einsum("ij,ij->i", squares, squares) / rows / variance**2 - 3
+    return rows, skew, np.einsum("ij,ij->i", squares, squares) / rows / variance**2 - 3
+
+
+def is_wild(codes: np.ndarray) -> np.ndarray:
+    """Which rows are more skewed or heavy-tailed than both a set bound and chance allow."""
+    rows, skew, kurtosis = shape(codes)
     error = np.sqrt(6 / rows)  # Of a normal sample's skew; its kurtosis has twice as much.
     return (abs(skew) > np.maximum(MAX_SKEW, 3 * error)) | (
         kurtosis > np.maximum(MAX_KURTOSIS, 6 * error)
@@ -55,10 +69,23 @@ def is_wild(codes: np.ndarray) -> np.ndarray:
 
 def normal_scores(values: np.ndarray) -> np.ndarray:
     """The normal quantile of each value's rank. Ties share their mid-rank; NaN stays."""
+    return _score_rows(values[None])[0]
+
+
+def _score_rows(block: np.ndarray) -> np.ndarray:
     from scipy.special import ndtri
 
-    seen = ~np.isnan(values)
-    _, inverse, counts = np.unique(values[seen], return_inverse=True, return_counts=True)
-    scores = np.full(len(values), np.nan)
-    scores[seen] = ndtri((counts.cumsum() - counts / 2) / len(inverse))[inverse]
+    rows = block.shape[1]
+    untied = ndtri((np.arange(rows) + 0.5) / rows)
+    scores = np.full(block.shape, np.nan)
+    for values, out in zip(block, scores, strict=True):
+        seen = np.flatnonzero(values == values)  # Sorting is several times as slow with NaN.
+        order = seen[np.argsort(values[seen])]
+        ascending = values[order]
+        starts = np.flatnonzero(ascending[1:] != ascending[:-1]) + 1
+        if len(starts) == rows - 1:
+            out[order] = untied
+        else:
+            edges = np.concatenate([[0], starts, [len(seen)]])
+            out[order] = ndtri((edges[:-1] + edges[1:]) / (2 * len(seen))).repeat(np.diff(edges))
     return scores

@@ -55,6 +55,9 @@ def _is_natural(tally: Tally) -> bool:
 
 def _is_count_matrix(tallies: Sequence[Tally]) -> bool:
     telling = [tally for tally in tallies if len(tally.values) > 2 or tally.values[-1] > 2]
+    long = [tally for tally in telling if len(tally.values) >= 8]
+    if len(long) >= 20 and all(t.values[-1] == len(t.values) - 1 for t in long):
+        return False  # Counts that reach so far skip a value now and then; codes never do.
     return (
         len(telling) >= max(10, len(tallies) / 4)
         and _most(telling, Tally.tails_off, 0.8)

@@ -67,7 +67,7 @@ def _folder(values: Iterable[Level]) -> Callable[[Level], str]:
     initials = {str(value).casefold() for value in values} in _INITIALS
 
     def fold(value: Level) -> str:
-        folded = str(value).casefold()
+        folded = str(value).casefold().removesuffix(".")
         return str(value) if not initials and _GENOTYPE.fullmatch(folded) else folded
 
     return fold
@@ -114,7 +114,7 @@ def infinity_error(name: str) -> ValueError:
 
 
 def spellings(counts: Mapping[Level, int]) -> dict[Level, Level]:
-    """Each label's level: the commonest of the spellings that differ only in case."""
+    """Each label's level: the commonest of the spellings that differ only in case or a full stop."""
     fold = _folder(counts)
     commonest: dict[str, Level] = {}
     by_count = sorted(counts, key=lambda value: (-counts[value], str(value)))

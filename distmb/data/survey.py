@@ -94,11 +94,10 @@ class Survey:
         """Whole numbers in a short range: the common case, done without sorting."""
         offsets = block - low[:, None] if low.any() else block
         if block.dtype.kind == "f":
-            offsets = np.fmax(offsets, -1)
-        small = offsets.astype(np.int8)
-        self.codes[variables] = small
-        if block.dtype.kind == "f":
-            self.codes[variables] = np.where(small < 0, np.int16(MISSING), small)
+            small = np.fmax(offsets, -1).astype(np.int8)
+            self.codes[variables] = np.maximum(small, 0) + (small < 0) * np.int16(MISSING)
+        else:
+            self.codes[variables] = small = offsets.astype(np.int8)
         for v, first, counts in zip(variables.tolist(), low.tolist(), _count(small), strict=True):
             values = list(range(int(first), int(first) + len(counts)))
             if 0 in counts:
@@ -110,7 +109,7 @@ class Survey:
 
     def _add_distinct(self, v: int, cells: np.ndarray, whole: bool) -> None:
         seen = cells == cells
-        values, inverse, counts = np.unique(cells[seen], return_inverse=True, return_counts=True)
+        values, inverse, counts = _unique(cells[seen], whole)
         name, rows = self.names[v], len(inverse)
         if len(values) > 1 and self._may_measure(v):
             if whole and name not in self.types and is_id(name, values, rows):
@@ -218,6 +217,16 @@ def _surely_varied(block: np.ndarray) -> np.ndarray:
     """Which rows show more than `NARROW` values in their first cells alone."""
     head = np.sort(block[:, : 4 * NARROW], axis=1)
     return (head[:, 1:] > head[:, :-1]).sum(axis=1) >= NARROW
+
+
+def _unique(cells: np.ndarray, whole: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The sorted values, each cell's position among them, and their counts."""
+    if not (whole and len(cells) and cells.min() >= 0 and cells.max() < 4 * len(cells)):
+        return np.unique(cells, return_inverse=True, return_counts=True)
+    cells = cells.astype(np.intp)
+    counts = np.bincount(cells)
+    values = np.flatnonzero(counts)
+    return values, (np.cumsum(counts > 0) - 1)[cells], counts[values]
 
 
 def _count(small: np.ndarray) -> list[list[int]]:
