@@ -5,6 +5,7 @@ import shutil
 from itertools import combinations
 from xml.etree import ElementTree
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -52,7 +53,7 @@ def random_network(size):
 @pytest.fixture(scope="module")
 def lawn():
     arcs = [("cloudy", "rain"), ("rain", "wet"), ("sprinkler", "wet"), ("wet", "slippery")]
-    return network(arcs, ["lone"], directed=[False, True, True, True], strength=[5, 40, 20, 90.0])
+    return network(arcs, ["lone"], directed=[False, True, True, True], strength=[5, 40, 20, np.inf])
 
 
 @pytest.fixture(scope="module")
@@ -79,6 +80,12 @@ def test_open_edges_are_dashed_and_have_no_arrow(lawn):
     }
     assert looks.pop("cloudy to rain") == (True, 0)
     assert list(looks.values()) == [(False, 1)] * 3
+
+
+def test_thickness_follows_strength_even_beside_a_copy():
+    edges = drawn(network([("a", "b"), ("a", "c"), ("a", "d")], strength=[1, 50, np.inf]), "edge")
+    b, c, d = (float(edges[f"a to {n}"].find(f"{SVG}path").get("stroke-width", 1)) for n in "bcd")
+    assert b < c == d
 
 
 def test_a_blanket_joins_spouses_through_their_children(lawn):

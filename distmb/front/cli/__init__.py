@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import distmb
-from distmb.front.cli.console import say
+from distmb.front.cli.console import Terminal, say
 from distmb.front.cli.options import expand
 from distmb.text import printable
 
@@ -56,9 +56,11 @@ def run(arguments: list[str] | None = None) -> int:
             code = app(arguments, prog_name="distmb", standalone_mode=False)
         sys.stdout.flush()
         return code or 0
-    except BrokenPipeError:  # The reader has all it wants; keep the flush at exit quiet too.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # Past Typer, which ends as quietly when the reader has gone.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
         return 1
+    except KeyboardInterrupt:
+        return 130
     except typer.TyperException as error:
         say(f"error: {error.format_message()} (see --help)")
         return 2
@@ -72,5 +74,8 @@ def run(arguments: list[str] | None = None) -> int:
 
 def main() -> None:
     """The `distmb` program. Results are UTF-8 whatever the locale, as saved files are."""
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    if sys.stdout.isatty():
+        sys.stdout = Terminal(sys.stdout.buffer, "utf-8", line_buffering=True)
+    else:
+        sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     sys.exit(run())

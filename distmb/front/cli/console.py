@@ -1,5 +1,6 @@
 """What commands say on stderr, and the files they may write."""
 
+import io
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,16 +8,28 @@ from pathlib import Path
 from distmb.text import printable
 
 
+class Terminal(io.TextIOWrapper):
+    """A stream that shows control characters instead of obeying them."""
+
+    def write(self, text: str) -> int:
+        return super().write(_printable_lines(text))
+
+
+def _printable_lines(text: object) -> str:
+    return "\n".join(map(printable, str(text).split("\n")))
+
+
 def say(text: object) -> None:
     """Tell the user something on stderr, which keeps stdout for results."""
-    print(*map(printable, str(text).split("\n")), sep="\n", file=sys.stderr)
+    print(_printable_lines(text), file=sys.stderr)
 
 
 def check_outputs(outputs: Iterable[Path] | None, *inputs: Path | None) -> None:
     """Refuse, before any work, an output that cannot be written or that is an input."""
     from distmb.model.files import check_output
 
-    for output in outputs or ():
-        if output.exists() and any(p and p.exists() and output.samefile(p) for p in inputs):
+    sources = [path.expanduser() for path in inputs if path and path.expanduser().exists()]
+    for output in map(Path.expanduser, outputs or ()):
+        if output.exists() and any(map(output.samefile, sources)):
             raise ValueError(f"{output} is also an input; give the output another name")
         check_output(output)

@@ -1,7 +1,9 @@
 """`distmb learn`."""
 
 import sys
-from typing import Annotated
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -9,14 +11,20 @@ import distmb
 from distmb.front.cli.console import check_outputs, say
 from distmb.front.cli.options import Data, Outputs, Reading, Running, Search
 
+if TYPE_CHECKING:
+    from distmb.data.encode import Dataset
+    from distmb.model.network import Network
+
+FITTED = (".json", ".bif")
+
 
 def learn(
     data: Data,
     outputs: Outputs = None,
     *,
     bootstrap: Annotated[
-        int, Option(min=0, metavar="N", help="Judge each edge on N resamples of the rows.")
-    ] = 0,
+        int | None, Option(min=0, metavar="N", help="Judge each edge on N resamples of the rows.")
+    ] = None,
     reading: Reading,
     search: Search,
     running: Running,
@@ -28,10 +36,61 @@ def learn(
     """
     from distmb.model.files import write_csv
 
+    outputs = outputs or []
     check_outputs(outputs, data, search.get("knowledge"))
-    network = distmb.learn(data, bootstrap=bootstrap, **reading, **search, **running)
-    say(network)
-    for output in outputs or ():
-        network.save(output)
-    if not outputs:
+    dataset, rows = _read(data, keep_rows=any(map(_is_fitted, outputs)), **reading)
+    say(dataset.summary())
+    _check_bif(outputs, dataset)
+    missing = reading.get("missing")
+    network = distmb.learn(dataset, bootstrap=bootstrap, missing=missing, **search, **running)
+    say(summary(network))
+    if outputs:
+        save_all(network, rows, outputs)
+    else:
         write_csv(network.edges, sys.stdout)
+
+
+def summary(network: "Network") -> str:
+    from distmb.data.messages import plural
+
+    edges, stats = network.edges, network.stats
+    counts = {"of open direction": (~edges["directed"]).sum(), "untested": edges["untested"].sum()}
+    remarks = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    return (
+        f"{network.settings['algorithm']}: {plural(len(edges), 'edge')}"
+        f"{remarks and f' ({remarks})'}; {plural(stats.tests, 'test')} in {stats.seconds:.1f} s"
+    )
+
+
+def save_all(network: "Network", rows: Any, outputs: list[Path]) -> None:
+    """Write the graph first, so that a failure in fitting does not lose the search."""
+    for output in sorted(outputs, key=_is_fitted):
+        if _is_fitted(output) and not isinstance(network, distmb.Model):
+            network = network.fit(rows)
+        network.save(output)
+
+
+def _is_fitted(output: Path) -> bool:
+    return output.name.lower().endswith(FITTED)
+
+
+def _read(
+    path: Path, *, keep_rows: bool, types: Any = None, missing: Any = None, **layout: Any
+) -> tuple["Dataset", Any]:
+    """Read the file once. Only fitting needs its rows; the search needs just their codes."""
+    from distmb.data.encode import encode
+    from distmb.data.read import read_table
+
+    if not keep_rows:
+        return encode(path, types=types, missing=missing, **layout), None
+    rows = read_table(path, **layout)
+    dataset = encode(rows, types=types, missing=missing)
+    return replace(dataset, transposed=layout["transpose"]), rows
+
+
+def _check_bif(outputs: list[Path], dataset: "Dataset") -> None:
+    from distmb.data.messages import listing
+
+    continuous = [column.name for column in dataset.columns if column.kind == "continuous"]
+    if continuous and any(output.name.lower().endswith(".bif") for output in outputs):
+        raise ValueError(f"BIF cannot hold continuous columns ({listing(continuous)}); use .json")

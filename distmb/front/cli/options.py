@@ -10,8 +10,8 @@ Options left out are left out of the keywords, so every default lives in the Pyt
 """
 
 import inspect
-import json
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any, get_args
@@ -42,8 +42,8 @@ def reading_options(
         list[str] | None,
         Option(
             metavar="NAME=KIND",
-            help="Read a column as categorical, ordinal, continuous or ignored; repeatable. "
-            "A kind alone applies to every column.",
+            help="Read a column as categorical, ordinal, continuous or ignored, or give its levels "
+            "as low<mid<high; repeatable. A kind alone applies to every other column.",
         ),
     ] = None,
     missing: Annotated[
@@ -53,17 +53,16 @@ def reading_options(
     *,
     layout: Layout,
 ) -> Keywords:
-    if types and len(types) == 1 and "=" not in types[0]:
-        return _given(types=types[0], missing=missing) | layout
-    return _given(types=_pairs("--types", types) or None, missing=missing) | layout
+    kinds = _pairs("--types", [text if "=" in text else f"*={text}" for text in types or ()])
+    return _given(types=kinds or None, missing=missing) | layout
 
 
 def search_options(
     algorithm: Annotated[
-        str | None, Option(metavar="NAME", help="Search algorithm.", show_default="hybrid")
+        str | None, Option(metavar="NAME", help="Search algorithm; hybrid by default.")
     ] = None,
     alpha: Annotated[
-        float | None, Option(help="Significance level.", show_default="by the table's width")
+        float | None, Option(metavar="P", help="Significance level; by default set by the width.")
     ] = None,
     knowledge: Annotated[
         Path | None, Option(metavar="FILE", help="Required and forbidden arcs and tiers (TOML).")
@@ -91,7 +90,7 @@ def worker_options(
         str | None, Option(metavar="ADDRESS", help="Run on an existing Dask cluster.")
     ] = None,
     progress: Annotated[
-        bool | None, Option(help="Show a progress bar.", show_default="in a terminal")
+        bool | None, Option(help="Show a progress bar; by default, in a terminal.")
     ] = None,
 ) -> Keywords:
     return _given(threads=threads, workers=workers, client=scheduler, progress=progress)
@@ -127,11 +126,11 @@ Outputs = Annotated[
 
 def expand(command: Callable[..., Any]) -> Callable[..., Any]:
     """Replace each group in a function's signature by its options, for Typer to read."""
-    groups, parameters = {}, []
+    groups = {}
+    parameters: list[inspect.Parameter] = []
     for parameter in inspect.signature(command, eval_str=True).parameters.values():
-        *_, group = None, *get_args(parameter.annotation)
-        if inspect.isfunction(group):
-            groups[parameter.name] = group = expand(group)
+        if functions := list(filter(inspect.isfunction, get_args(parameter.annotation))):
+            groups[parameter.name] = group = expand(*functions)
             parameters += inspect.signature(group).parameters.values()
         else:
             parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
@@ -168,7 +167,7 @@ def _pairs(option: str, texts: list[str] | None) -> dict[str, str]:
 
 def _value(text: str) -> Any:
     """A number, true, false or none; else the word itself."""
-    try:
-        return None if text.lower() == "none" else json.loads(text.lower())
-    except ValueError:
-        return text
+    for number in (int, float):
+        with suppress(ValueError):
+            return number(text)
+    return {"true": True, "false": False, "none": None}.get(text.lower(), text)

@@ -1,5 +1,6 @@
 """A scene as a still picture."""
 
+import math
 import re
 from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
@@ -21,8 +22,6 @@ def draw(scene: Scene, format: str) -> bytes:
     """The scene in one of Graphviz's formats. Nodes are numbered in the scene's order."""
     engine, layout = _layout(scene)
     number = {name: i for i, name in enumerate(scene.nodes)}
-    heaviest = max((edge.weight for edge in scene.edges), default=0) or 1
-    power = 1 if scene.measure == "confidence" else 0.5  # Strengths span orders of magnitude.
     lines = [
         layout,
         f'graph [pad=0.2 pack=8 outputorder=edgesfirst fontname="{FONT}" fontsize=11]',
@@ -35,12 +34,20 @@ def draw(scene: Scene, format: str) -> bytes:
     for name, i in number.items():
         fill = FILLS[scene.roles.get(name, "")]
         lines.append(f'{i} [label={_quoted(label(name))} fillcolor="{fill}"]')
-    for source, target, directed, weight in scene.edges:
-        width = 0.8 + 1.6 * (weight / heaviest) ** power
+    for (source, target, directed, _), width in zip(scene.edges, widths(scene), strict=True):
         look = "" if directed else f'dir=none style=dashed color="{OPEN}"'
-        lines.append(f"{number[source]} -> {number[target]} [penwidth={width:.2f} {look}]")
+        lines.append(f"{number[source]} -> {number[target]} [penwidth={width} {look}]")
     picture = graphviz.run("\n".join(["digraph network {", *lines, "}"]), engine, format)
     return _with_names(picture.decode(), scene.nodes).encode() if format == "svg" else picture
+
+
+def widths(scene: Scene) -> list[float]:
+    """Each edge's thickness. Strengths span orders of magnitude, and a copy's is infinite."""
+    shares = [edge.weight for edge in scene.edges]
+    if scene.measure == "strength":
+        heaviest = max(filter(math.isfinite, shares), default=0) or 1
+        shares = [math.sqrt(min(weight / heaviest, 1)) for weight in shares]
+    return [round(0.8 + 1.6 * share, 1) for share in shares]
 
 
 def _with_names(svg: str, nodes: list[str]) -> str:

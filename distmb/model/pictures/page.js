@@ -12,10 +12,9 @@ const HEADINGS = {
 };
 
 const byId = (id) => document.getElementById(id);
-const data = JSON.parse(byId("data").textContent);
 const { names, labels, colours, overview } = data;
 const edges = data.edges.map(([source, target, directed, weight], index) => (
-  { source, target, directed, weight, index }));
+  { source, target, directed, weight, index, width: data.widths[index] }));
 const links = names.map(() => []);
 for (const edge of edges) {
   links[edge.source].push(edge);
@@ -78,7 +77,7 @@ function blanketOf(target) {
     for (const [node, member] of members) member.role = data.roles[node];
   }
   const ranked = [...members].map(([node, member]) => ({ node, ...member }));
-  return { members: ranked.sort((a, b) => b.weight - a.weight), joining };
+  return { members: ranked.sort((a, b) => b.weight - a.weight || 0), joining };
 }
 
 const ruler = document.createElement("canvas").getContext("2d");
@@ -110,17 +109,15 @@ function arrange(target, members) {
 }
 
 function draw(places, shown, roles, bends = {}) {
-  const heaviest = byConfidence ? 1 : steps.at(-1) || 1;
   const nodes = Object.entries(places).map(([id, position]) => ({
     data: { id, label: labels[id], fill: colours[roles[id] ?? ""], ...sizeOf(id) },
     position: { ...position },
   }));
   const lines = shown.filter((edge) => edge.source in places && edge.target in places).map((edge) => {
-    const width = 0.8 + 1.6 * (edge.weight / heaviest) ** (byConfidence ? 1 : 0.5);
     // An edge within a column swings out, or it would hide behind the nodes in between.
     const upright = places[edge.source].x === places[edge.target].x;
     const [shares, distances] = bends[edge.index] ?? (upright ? [[0.5], [120]] : []);
-    return { data: { ...edge, id: `e${edge.index}`, width, ...(shares && { shares, distances }) } };
+    return { data: { ...edge, id: `e${edge.index}`, ...(shares && { shares, distances }) } };
   });
   cy.batch(() => {
     cy.elements().remove();

@@ -5,7 +5,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from distmb.model.pictures.drawing import FIXED, OPEN, draw
+from distmb.model.pictures.drawing import FIXED, OPEN, draw, widths
 from distmb.model.pictures.scene import FILLS, Scene, label
 from distmb.text import printable
 
@@ -19,6 +19,7 @@ def page(scene: Scene) -> bytes:
         "names": [printable(name) for name in scene.nodes],
         "labels": [label(name) for name in scene.nodes],
         "edges": [(number[a], number[b], directed, w) for a, b, directed, w in scene.edges],
+        "widths": widths(scene),
         "measure": scene.measure,
         "roles": {number[name]: role for name, role in scene.roles.items()},
         "colours": FILLS | {"fixed": FIXED, "open": OPEN},

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-import math
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -69,7 +68,7 @@ class Scene:
         for edge in self.edges:
             links[edge.source].append((-edge.weight, edge.target, edge))
             links[edge.target].append((-edge.weight, edge.source, edge))
-        seen = set()
+        seen: set[str] = set()
         for hub in sorted(links, key=lambda n: (self.roles.get(n) != "target", -len(links[n]), n)):
             if seen and not links[hub]:
                 return  # Lone variables would show nothing.
@@ -88,7 +87,7 @@ def scene_of(result: Network | Blanket) -> Scene:
         return _blanket_scene(result)
     measure = "confidence" if "confidence" in result.edges else "strength"
     rows = result.edges[["source", "target", "directed", measure]].itertuples(index=False)
-    edges = [Edge(a, b, bool(directed), _finite(weight)) for a, b, directed, weight in rows]
+    edges = [Edge(a, b, bool(directed), _weight(weight)) for a, b, directed, weight in rows]
     return Scene(sorted(result.nodes), sorted(edges), measure)
 
 
@@ -96,7 +95,7 @@ def _blanket_scene(blanket: Blanket) -> Scene:
     target, edges = blanket.target, []
     roles = {target: "target"} | dict(blanket.table[["variable", "role"]].to_numpy().tolist())
     for name, role, strength, via in blanket.table[["variable", "role", "strength", "via"]].values:
-        weight = _finite(strength)
+        weight = _weight(strength)
         if children := [child for child in via if child in roles]:
             edges += [Edge(name, child, True, weight) for child in children]
         elif role == "parent":
@@ -111,5 +110,5 @@ def label(name: str) -> str:
     return textwrap.fill(printable(name)[:200], 32, max_lines=3, placeholder="…")
 
 
-def _finite(weight: float) -> float:
-    return 0.0 if math.isnan(weight) else min(max(float(weight), 0.0), 1e300)
+def _weight(value: float) -> float:
+    return float(value) if value > 0 else 0.0  # Not a number fails the comparison too.
