@@ -57,11 +57,10 @@ def test_options_become_keywords(run, options):
         "--bootstrap 3 --time-limit 9 --missing -99 --scheduler there "
         "--set budget=inf --set max-condition-size=2 --set symmetry=and --set strict=False"
     )
-    assert options == {
-        **{"algorithm": "ibn-mb", "alpha": 0.02, "seed": 0, "threads": 1, "progress": False},
-        **{"bootstrap": 3, "time_limit": 9, "missing": ["-99"], "client": "there"},
-        **{"budget": float("inf"), "max_condition_size": 2, "symmetry": "and", "strict": False},
-    }
+    search = {"algorithm": "ibn-mb", "alpha": 0.02, "seed": 0, "bootstrap": 3, "missing": ["-99"]}
+    running = {"threads": 1, "progress": False, "time_limit": 9, "client": "there"}
+    own = {"budget": float("inf"), "max_condition_size": 2, "symmetry": "and", "strict": False}
+    assert options == search | running | own
 
 
 def test_types_are_given_for_all_and_by_name(run):

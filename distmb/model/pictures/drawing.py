@@ -99,5 +99,6 @@ def _caption(scene: Scene) -> str:
 
 
 def _quoted(text: str) -> str:
-    """Graphviz reads both backslash escapes and HTML entities in a label."""
-    return '"' + escape(text).replace("\\", "\\\\").replace("\n", "\\n") + '"'
+    """Graphviz reads backslash escapes and HTML entities, and 14.1 can crash on an empty line."""
+    lines = escape(text).replace("\\", "\\\\").split("\n")
+    return '"' + "\\n".join(line or " " for line in lines) + '"'

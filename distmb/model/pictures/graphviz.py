@@ -43,5 +43,6 @@ def run(source: str, engine: str, format: str) -> bytes:
                 check=True,
             ).stdout
         except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
-            cause = (error.stderr or b"").decode(errors="replace").strip().rpartition("\n")[2]
-            raise RuntimeError(f"Graphviz could not draw this graph: {cause}") from error
+            said = (error.stderr or b"").decode(errors="replace").strip()
+            cause = f"exit code {error.returncode}" if hasattr(error, "returncode") else "too slow"
+            raise RuntimeError(f"Graphviz could not draw this graph ({cause})\n{said}") from error
