@@ -14,6 +14,7 @@ import numpy as np
 
 from distmb.data.table import Level
 
+EXACT = 2**53  # Past this, floats skip whole numbers.
 DEFAULT_MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "?", "*")
 
 
@@ -55,7 +56,8 @@ def meaning(cell: Any) -> Level:
         if isinstance(cell, Integral):
             return int(cell)
         if isinstance(cell, Real | Decimal):
-            return int(float(cell)) if float(cell).is_integer() else float(cell)
+            real = float(cell)
+            return int(real) if real.is_integer() and abs(real) < EXACT else real
         cell = cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)
     text = tidy(cell)
     if len(text) > 1 and text[0] == text[-1] == '"':  # Quotes after padding reach us as text.

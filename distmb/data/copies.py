@@ -76,7 +76,7 @@ def _rescaled(codes: np.ndarray, variables: np.ndarray) -> Iterator[list[int]]:
             continue
         close = abs(shadows[i + 1 : ends[i]] - shadows[i]).max(axis=1) < reach
         if close.any():
-            near = i + 1 + np.flatnonzero(close)
+            near = (i + 1 + np.flatnonzero(close)).tolist()
             copies = [j for j in near if free[j] and _collinear(codes[variables[[i, j]]])]
             free[copies] = False
             yield variables[[i, *copies]].tolist()

@@ -43,7 +43,7 @@ def read_delimited(
         raise ValueError("it has a header but no rows")
     header = _fit_header(rows[top], body)
     decimal = decimal or _decimal(body, delimiter)
-    options = {
+    options: dict[str, Any] = {
         "skip": (skip_rows or 0) + numbered[top][1],
         "width": len(header),
         "encoding": encoding,
@@ -57,6 +57,8 @@ def read_delimited(
         table = _read(path, (), **options)
     _check_text(table, encoding)
     frame = table.to_pandas(date_as_object=False)
+    del table
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps a second copy's worth of memory.
     return name_columns(frame, header, sure=skip_rows is not None), decimal
 
 

@@ -29,7 +29,8 @@ def read_excel(path: Path, skip_rows: int | None) -> pd.DataFrame:
 def _rows(path: Path) -> list[list]:
     with CalamineWorkbook.from_path(path) as book:
         shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.start is not None]
+        loaded = [book.get_sheet_by_name(name, load_merged_cells=False) for name in shown]
+        sheets = [sheet for sheet in loaded if sheet.start is not None]
         if not sheets:
             return []
         # Notes and code books are smaller than the data they describe.

@@ -42,7 +42,7 @@ def centre(codes: np.ndarray, dtype: type = float) -> tuple[np.ndarray, np.ndarr
     blank = codes == MISSING
     gaps = np.bitwise_count(np.packbits(blank, axis=1)).sum(axis=1, dtype=np.int64)
     rows = np.maximum(codes.shape[1] - gaps, 1)
-    centred = codes.astype(dtype)
+    centred: np.ndarray = codes.astype(dtype)
     centred -= ((codes.sum(axis=1, dtype=np.int64) - MISSING * gaps) / rows).astype(dtype)[:, None]
     if gaps.any():
         centred[blank] = 0

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from distmb.data.shapes import Tally
+from distmb.data.shapes import Tally, is_named_as_code
 from distmb.data.table import MAX_LEVELS, Kind
 
 Verdict = tuple[Kind, str]
@@ -59,7 +59,7 @@ def _is_count_matrix(tallies: Sequence[Tally]) -> bool:
     if len(long) >= 20 and all(t.values[-1] == len(t.values) - 1 for t in long):
         return False  # Counts that reach so far skip a value now and then; codes never do.
     return (
-        len(telling) >= max(10, len(tallies) / 4)
+        len(telling) >= max(10, len(tallies) / 10)
         and _most(telling, Tally.tails_off, 0.8)
         and _most(telling, _leans_right, 0.7)
     )
@@ -106,6 +106,8 @@ def _alone(tally: Tally) -> Verdict:
     levels = len(tally.values)
     if levels == 2:
         return "categorical", "two values"
+    if is_named_as_code(tally.name) and isinstance(tally.values[0], int):
+        return "categorical", "named as a code"
     steps = tally.steps() if levels <= 50 else None
     if steps is None:
         return NUMBER
@@ -119,5 +121,5 @@ def _alone(tally: Tally) -> Verdict:
         if tally.tails_off():
             return COUNT
         if not tally.is_smooth():
-            return CODES
+            return ("ordinal", "an evenly used scale") if tally.has_one_peak() else CODES
     return NUMBER

@@ -11,7 +11,7 @@ import pandas as pd
 
 from distmb.data.cells import Blanks, is_number, meaning, parse_number
 from distmb.data.messages import listing
-from distmb.data.table import Level
+from distmb.data.table import MAX_LEVELS, Level
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?"
@@ -114,7 +114,7 @@ def infinity_error(name: str) -> ValueError:
 
 
 def spellings(counts: Mapping[Level, int]) -> dict[Level, Level]:
-    """Each label's level: the commonest of the spellings that differ only in case or a full stop."""
+    """Each label's level: the commonest spelling, where they differ in case or a full stop."""
     fold = _folder(counts)
     commonest: dict[str, Level] = {}
     by_count = sorted(counts, key=lambda value: (-counts[value], str(value)))
@@ -128,3 +128,34 @@ def count_values(values: list[Level | None], counts: list[int]) -> Counter[Level
         if value is not None and count:
             total[value] += count
     return total
+
+
+def unusable(levels: list[Level], seen: int, wanted: bool) -> str:
+    """Why a column of labels is set aside, if it is."""
+    if len(levels) < 2:
+        return "constant" if levels else "empty"
+    if wanted:
+        return ""
+    if are_dates(levels):
+        return "dates"
+    if len(levels) > max(seen / 2, 8):
+        return "an id or free text"
+    return f"over the limit of {MAX_LEVELS:,} levels" if len(levels) > MAX_LEVELS else ""
+
+
+def in_given_order(name: str, levels: list[Level], order: Sequence[Level]) -> list[Level]:
+    find = finder([meaning(level) for level in order])
+    if absent := [level for level in levels if find(level) is None]:
+        raise ValueError(f"the order given for column {name!r} lacks {listing(absent)}")
+    return sorted(levels, key=lambda level: find(level) or 0)
+
+
+def by_value(name: str, levels: list[Level], ordinal: bool) -> list[Level]:
+    """The levels sorted. The alphabet is no order for an ordinal column."""
+    levels = sorted(levels, key=lambda level: (isinstance(level, str), level))
+    if ordinal and len(levels) > 2 and isinstance(levels[-1], str):
+        raise ValueError(
+            f"the order of {listing(levels)} in column {name!r} is unknown; give it as "
+            f"types={{{name!r}: [lowest, ..., highest]}} (--types 'NAME=low<mid<high')"
+        )
+    return levels

@@ -29,11 +29,7 @@ class Partitions:
         for file, schema in zip(files, schemas, strict=True):
             if odd := set(schema.names) ^ set(schemas[0].names):
                 raise ValueError(f"only one of {files[0]} and {file} has a column {min(odd)!r}")
-        keys = (
-            [field for field in found.schema if field.name not in schemas[0].names]
-            if (len(found.schema) > len(schemas[0]))
-            else []
-        )
+        keys = list(found.schema)[len(schemas[0]) :]  # From folder names such as year=2024.
         schema = pa.unify_schemas([*schemas, pa.schema(keys)], promote_options="permissive")
         index = (schemas[0].pandas_metadata or {}).get("index_columns", [])
         self._dataset = ds.dataset(files, schema=schema.remove_metadata(), **options)
@@ -69,7 +65,7 @@ def _natural(name: str) -> list[Any]:
 def spool(frame: Any) -> Iterator[Partitions]:
     """Compute a Dask DataFrame one partition at a time, into a temporary folder."""
     with TemporaryDirectory(prefix="distmb-") as folder:
-        files = []
+        files: list[str] = []
         for number, partition in enumerate(frame.to_delayed()):
             part = partition.compute()
             if len(part) or (number == frame.npartitions - 1 and not files):

@@ -21,12 +21,14 @@ MAX_NULL_SKEW = 0.2
 
 def dither(codes: np.ndarray, names: Mapping[int, str]) -> list[int]:
     """Add noise to those of the variables that need it, and return them."""
+    if not names:
+        return []
     rows = codes.shape[1]
     batches = split(list(names), rows)
-    skew = np.concatenate([shape(codes[batch])[1] for batch in batches] or [[]])
+    skew = np.concatenate([shape(codes[batch])[1] for batch in batches])
     excess = skew / np.sqrt(MAX_NULL_SKEW * np.sqrt(rows))
     rare = {v: times for v, times in zip(names, excess, strict=True) if times > 1}
-    place = _places(codes, batches) if rare else None
+    place = _places(codes, batches)
     for v, times in rare.items():
         values = np.where(codes[v] == MISSING, np.nan, codes[v])
         noise = np.random.default_rng(crc32(ascii(names[v]).encode())).standard_normal(rows)[place]

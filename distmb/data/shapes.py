@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from distmb.data.table import MISSING
+from distmb.data.table import MAX_LEVELS, MISSING
 
 SENTINELS = (-99999, -9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
+_CODE_NAME = re.compile(r"(?:^|[\W_])(?i:id|zip|(?:zip|post)?code)$|[a-z](?:I[dD]|Code)$")
 SENTINEL_REMARK = "may be a code for missing"
-_ID_NAME = re.compile(r"(?:^|[\W_])(?i:id)$|[a-z]I[dD]$")
 
 
 @dataclass(slots=True)
@@ -53,7 +53,10 @@ class Tally:
 
     def tails_off(self) -> bool:
         """Whether the largest values are ever rarer, as those of a count are."""
-        return self.counts[-1] <= max(4, self.seen / 200) and self.has_one_peak()
+        before, last = self.counts[-2:]
+        # At the rate of the last fall, the next value would hardly be seen.
+        fading = last * last / before < 3 and last < self.seen / 25
+        return (fading or last <= max(4, self.seen / 200)) and self.has_one_peak()
 
     def is_smooth(self) -> bool:
         """Whether neighbouring values have like counts, which shuffled or flat codes do not."""
@@ -64,12 +67,17 @@ class Tally:
         return float(np.average(np.array(self.values, float), weights=self.counts))
 
 
+def is_named_as_code(name: str) -> bool:
+    """Whether a name such as `store_id` or `zip` says what the values alone cannot."""
+    return bool(_CODE_NAME.search(name))
+
+
 def is_id(name: str, values: np.ndarray, rows: int) -> bool:
     """Whether these sorted, distinct whole numbers were handed out rather than measured.
 
     A measurement dense enough to show the same gap again and again would also show ties.
     """
-    if len(values) > max(20, rows / 5) and _ID_NAME.search(name):
+    if len(values) > min(max(8, rows / 2), MAX_LEVELS) and is_named_as_code(name):
         return True
     if len(values) < 0.9 * rows or (values[0] >= 1700 and values[-1] <= 2200):  # Years.
         return False

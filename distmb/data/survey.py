@@ -8,14 +8,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from distmb.data import grid, labels
-from distmb.data.cells import Blanks, is_number, meaning
-from distmb.data.messages import listing
+from distmb.data import grid, labels, scan
+from distmb.data.cells import EXACT, Blanks, is_number
 from distmb.data.overrides import Override
 from distmb.data.shapes import SENTINELS, Tally, is_id, sentinel_hint
 from distmb.data.table import MAX_LEVELS, MISSING, Column, Kind, Level
 
-NARROW = 32
 MAX_CODE = 32767
 GIVEN = "as given in types"
 
@@ -37,13 +35,15 @@ class Survey:
     def add(self, variables: np.ndarray, frame: pd.DataFrame) -> None:
         """Take in columns that share a dtype."""
         dtype = frame.dtypes.iloc[0]
-        if dtype.kind not in "iuf":
-            for v, (_, series) in zip(variables.tolist(), frame.items(), strict=True):
-                self._add_cells(v, series)
-        elif isinstance(dtype, np.dtype):
-            self._add_numbers(variables, frame.to_numpy().T)
-        else:
-            self._add_numbers(variables, frame.to_numpy(float, na_value=np.nan).T)
+        if dtype.kind in "iuf" and isinstance(dtype, np.dtype):
+            return self._add_numbers(variables, frame.to_numpy().T)
+        if dtype.kind in "iuf":
+            block = frame.to_numpy(float, na_value=np.nan).T
+            if dtype.kind == "f" or not (block >= EXACT).any():
+                return self._add_numbers(variables, block)
+        for v, (_, series) in zip(variables.tolist(), frame.items(), strict=True):
+            self._add_cells(v, series)
+        return None
 
     def settle(
         self, v: int, kind: Kind, reason: str, seen: int, levels: Sequence[Level] = ()
@@ -61,7 +61,7 @@ class Survey:
         self.codes[variables], ranked = grid.place(block)
         seen = self.rows - np.isnan(block).sum(axis=1)
         ends = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
-        suspect = np.isin(ends, SENTINELS).any(axis=0)
+        suspect = np.isin(ends[0], SENTINELS) | np.isin(ends[1], SENTINELS)
         for i, (v, reason) in enumerate(zip(variables, reasons, strict=True)):
             if ranked[i]:
                 reason += "; ranked for skew or outliers"
@@ -75,18 +75,18 @@ class Survey:
             low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
             for v in variables[np.isinf(low) | np.isinf(high)]:
                 raise labels.infinity_error(self.names[v])
-            whole = _are_whole(block)
+            whole = scan.are_whole(block)
         else:
             low, high, whole = block.min(axis=1), block.max(axis=1), np.ones(len(block), bool)
-        narrow = whole & (high.astype(float) - low < NARROW) & (abs(low.astype(float)) < 2**31)
+        narrow = whole & (high.astype(float) - low < scan.NARROW) & (abs(low.astype(float)) < 2**31)
         varied = ~whole
         if varied.any():
-            varied &= _surely_varied(block) & [self._may_measure(v) for v in variables]
+            varied &= scan.surely_varied(block) & [self._may_measure(v) for v in variables]
             if varied.any():
                 reasons = [self._reason(v, "measurements") for v in variables[varied]]
-                self.measure(variables[varied].tolist(), _some(block, varied), reasons)
+                self.measure(variables[varied].tolist(), scan.some(block, varied), reasons)
         if narrow.any():
-            self._add_narrow(variables[narrow], _some(block, narrow), low[narrow])
+            self._add_narrow(variables[narrow], scan.some(block, narrow), low[narrow])
         for i in np.flatnonzero(~narrow & ~varied):
             self._add_distinct(int(variables[i]), block[i], whole[i])
 
@@ -98,7 +98,9 @@ class Survey:
             self.codes[variables] = np.maximum(small, 0) + (small < 0) * np.int16(MISSING)
         else:
             self.codes[variables] = small = offsets.astype(np.int8)
-        for v, first, counts in zip(variables.tolist(), low.tolist(), _count(small), strict=True):
+        for v, first, counts in zip(
+            variables.tolist(), low.tolist(), scan.count(small), strict=True
+        ):
             values = list(range(int(first), int(first) + len(counts)))
             if 0 in counts:
                 positions = np.append(np.cumsum(np.array(counts) > 0) - 1, MISSING)
@@ -109,12 +111,12 @@ class Survey:
 
     def _add_distinct(self, v: int, cells: np.ndarray, whole: bool) -> None:
         seen = cells == cells
-        values, inverse, counts = _unique(cells[seen], whole)
+        values, inverse, counts = scan.unique(cells[seen], whole)
         name, rows = self.names[v], len(inverse)
         if len(values) > 1 and self._may_measure(v):
             if whole and name not in self.types and is_id(name, values, rows):
                 return self.settle(v, "ignored", "an id", rows)
-            repeats = len(values) <= NARROW and rows >= max(50, 10 * len(values))
+            repeats = len(values) <= scan.NARROW and rows >= max(50, 10 * len(values))
             if len(values) > MAX_CODE or not (whole or repeats):
                 return self.measure([v], cells[None], [self._reason(v, "measurements")])
         self.codes[v] = MISSING
@@ -148,11 +150,13 @@ class Survey:
         counts = labels.count_values(values, sizes.tolist())
         declared = isinstance(series.dtype, pd.CategoricalDtype)
         numeric = all(map(is_number, counts))
+        # No measurement has sixteen exact digits, and as floats such codes would collide.
+        long = numeric and all(type(n) is int and n > EXACT for n in counts)
         if given and given.kind == "continuous":
             if words := sorted(value for value in counts if isinstance(value, str)):
                 raise labels.stray_error(name, words)
-        elif (given and given.order) or declared or not numeric:
-            if not (given or declared):
+        elif (given and given.order) or declared or long or not numeric:
+            if not (given or declared or long):
                 labels.refuse_strays(name, counts)
             ordered = declared and series.dtype.ordered
             return self._add_labels(v, inverse, values, counts, ordered)
@@ -169,22 +173,12 @@ class Survey:
         name, given, seen = self.names[v], self.types.get(self.names[v]), sum(counts.values())
         level_of = labels.spellings(counts)
         levels = list(dict.fromkeys(level_of[value] for value in values if value in level_of))
-        if reason := _unusable(levels, seen, bool(given or ordered)):
+        if reason := labels.unusable(levels, seen, bool(given or ordered)):
             return self.settle(v, "ignored", reason, seen)
         if given and given.order:
-            levels = _in_given_order(name, levels, given.order)
+            levels = labels.in_given_order(name, levels, given.order)
         elif not ordered:
-            levels.sort(key=lambda level: (isinstance(level, str), level))
-            if (
-                given
-                and given.kind == "ordinal"
-                and len(levels) > 2
-                and isinstance(levels[-1], str)
-            ):
-                raise ValueError(
-                    f"the order of {listing(levels)} in column {name!r} is unknown; give it as "
-                    f"types={{{name!r}: [lowest, ..., highest]}} (--types '{name}=low<mid<high')"
-                )
+            levels = labels.by_value(name, levels, ordinal=bool(given and given.kind == "ordinal"))
         kind: Kind = given.kind if given else "ordinal" if ordered else "categorical"
         reason = self._reason(v, "ordered categories" if ordered else "labels")
         self.settle(v, kind, reason, seen, levels)
@@ -199,62 +193,3 @@ class Survey:
 
     def _reason(self, v: int, otherwise: str) -> str:
         return GIVEN if self.names[v] in self.types else otherwise
-
-
-def _some(block: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    return block if chosen.all() else block[chosen]
-
-
-def _are_whole(block: np.ndarray) -> np.ndarray:
-    """Which rows hold no fraction. The first cells settle most measurements."""
-    whole = ~(np.floor(block[:, :16]) < block[:, :16]).any(axis=1)
-    rest = _some(block, whole)
-    whole[whole] = ~(np.floor(rest) < rest).any(axis=1)
-    return whole
-
-
-def _surely_varied(block: np.ndarray) -> np.ndarray:
-    """Which rows show more than `NARROW` values in their first cells alone."""
-    head = np.sort(block[:, : 4 * NARROW], axis=1)
-    return (head[:, 1:] > head[:, :-1]).sum(axis=1) >= NARROW
-
-
-def _unique(cells: np.ndarray, whole: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted values, each cell's position among them, and their counts."""
-    if not (whole and len(cells) and cells.min() >= 0 and cells.max() < 4 * len(cells)):
-        return np.unique(cells, return_inverse=True, return_counts=True)
-    cells = cells.astype(np.intp)
-    counts = np.bincount(cells)
-    values = np.flatnonzero(counts)
-    return values, (np.cumsum(counts > 0) - 1)[cells], counts[values]
-
-
-def _count(small: np.ndarray) -> list[list[int]]:
-    """Each row's counts of 0 up to its largest value. Counting bits beats `bincount` here."""
-    tops = small.max(axis=1)
-    counts = np.zeros((len(small), tops.max() + 1), np.int64)
-    for value in range(counts.shape[1]):
-        reach = tops >= value
-        bits = np.packbits(_some(small, reach) == value, axis=1)
-        counts[reach, value] = np.bitwise_count(bits).sum(axis=1, dtype=np.uint32)
-    return [row[: top + 1] for row, top in zip(counts.tolist(), tops.tolist(), strict=True)]
-
-
-def _unusable(levels: list[Level], seen: int, wanted: bool) -> str:
-    """Why a column of labels is set aside, if it is."""
-    if len(levels) < 2:
-        return "constant" if levels else "empty"
-    if wanted:
-        return ""
-    if labels.are_dates(levels):
-        return "dates"
-    if len(levels) > max(seen / 2, 8):
-        return "an id or free text"
-    return f"over the limit of {MAX_LEVELS:,} levels" if len(levels) > MAX_LEVELS else ""
-
-
-def _in_given_order(name: str, levels: list[Level], order: Sequence[Level]) -> list[Level]:
-    find = labels.finder([meaning(level) for level in order])
-    if absent := [level for level in levels if find(level) is None]:
-        raise ValueError(f"the order given for column {name!r} lacks {listing(absent)}")
-    return sorted(levels, key=lambda level: find(level) or 0)
