@@ -1,6 +1,7 @@
 """distmb as it is installed: outside the checkout, with this environment's dependencies."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -53,7 +54,7 @@ def table(tmp_path):
     return tmp_path / "t.csv"
 
 
-def test_a_read_only_wheel_compiles_once_and_has_its_data(tmp_path, table):
+def test_read_only_installs_from_a_wheel_and_from_git_run_and_compile_once(tmp_path, table):
     site = tmp_path / "site"
     pip("wheel", "--wheel-dir", tmp_path, ROOT)
     pip("install", "--no-compile", "--target", site, *tmp_path.glob("*.whl"))
@@ -73,6 +74,13 @@ def test_a_read_only_wheel_compiles_once_and_has_its_data(tmp_path, table):
     assert b"The Cytoscape Consortium" in (tmp_path / "n.html").read_bytes()
     assert (tmp_path / "n.png").read_bytes().startswith(b"\x89PNG")
 
+    if (ROOT / ".git").exists():  # In the same place, so that the kernels need no second compile.
+        shutil.rmtree(site)
+        pip("install", "--no-compile", "--target", site, f"git+{ROOT.as_uri()}")
+        make_read_only(site)
+        assert python(site / "bin" / "distmb", "learn", table, **user).stdout == first.stdout
+        python(site / "bin" / "distmb", "demo", "-o", "demo.html", **user)
+
 
 def test_kernels_run_where_nothing_can_be_written(tmp_path):
     source = "from distmb.jit import kernel\nprint(kernel(lambda x: 2 * x)(21))"
@@ -80,17 +88,6 @@ def test_kernels_run_where_nothing_can_be_written(tmp_path):
     make_read_only(tmp_path)
     nowhere = tmp_path / "double.py" / "cache"
     assert python(tmp_path / "double.py", HOME=nowhere, XDG_CACHE_HOME=nowhere).stdout == "42\n"
-
-
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
-def test_an_install_from_a_git_url_runs(tmp_path, table):
-    site = tmp_path / "site"
-    pip("install", "--target", site, f"git+{ROOT.as_uri()}")
-    assert (site / "distmb" / "model" / "pictures" / "vendor" / "cytoscape.min.js").is_file()
-    # Uncompiled, since the wheel's test has paid for compiling these same files.
-    user = {"cwd": tmp_path, "PYTHONPATH": site, "NUMBA_DISABLE_JIT": 1}
-    learned = python(site / "bin" / "distmb", "learn", table, **user).stdout
-    assert [set(line.split(",")[:2]) for line in learned.splitlines()[1:]] == [{"a", "b"}]
 
 
 def test_the_version_agrees_with_the_metadata():

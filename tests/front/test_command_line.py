@@ -210,7 +210,17 @@ def test_compare_names_what_would_make_its_counts_meaningless(compare):
         "error: LEARNED has 'B' where TRUE has 'b'; spell them alike\n",
     )
     assert "two variables" in compare("a,a", "a,b")[2]
-    assert "share no variable" in compare("x,y", "a,b")[2]
+    assert (
+        compare("a,x", "a,b")[2]
+        == "warning: only LEARNED names 'x'\nwarning: only TRUE names 'b'\n"
+    )
+
+
+def test_compare_sees_through_padding_and_composed_accents(run, tmp_path):
+    (tmp_path / "l.csv").write_text("source, target\na , e\u0301\n", "utf-8")
+    (tmp_path / "t.csv").write_text("source,target\na,é\n", "utf-8")
+    _, out, err = run("compare l.csv t.csv")
+    assert (table(out)["shd"].item(), err) == (0, "")
 
 
 def test_compare_reads_every_format_on_either_side(run):

@@ -4,6 +4,7 @@ import sys
 import warnings
 from pathlib import Path
 from typing import Annotated, NamedTuple
+from unicodedata import normalize
 
 from typer import Argument
 
@@ -12,12 +13,14 @@ import distmb
 GRAPH = "An edge list (.csv), a saved network (.json) or a BIF file."
 
 
-class Graph(NamedTuple):
-    """An open edge is both of its arcs. An edge list is not `whole`: it omits lone variables."""
+Arc = tuple[str, str]
 
-    arcs: set[tuple[str, str]]
+
+class Graph(NamedTuple):
+    """An open edge is both of its arcs."""
+
+    arcs: set[Arc]
     names: set[str]
-    whole: bool
 
 
 def compare(
@@ -35,9 +38,8 @@ def compare(
     from distmb.graph import distance
     from distmb.model.files import write_csv
 
-    found, wanted = _read(learned), _read(true)
-    _check_names(found, wanted)
-    write_csv(pd.DataFrame([distance.compare(found.arcs, wanted.arcs)]).round(4), sys.stdout)
+    errors = distance.compare(*_align(_read(learned), _read(true)))
+    write_csv(pd.DataFrame([errors]).round(4), sys.stdout)
 
 
 def _read(path: Path) -> Graph:
@@ -52,23 +54,27 @@ def _read(path: Path) -> Graph:
         edges = read_edges(path)
     arcs = set()
     for source, target, directed in edges[["source", "target", "directed"]].itertuples(index=False):
-        if source == target or "" in (source, target):
+        if len({source.strip(), target.strip()} - {""}) < 2:
             raise ValueError(f"{path}: {source!r} to {target!r} does not join two variables")
         arcs |= {(source, target)} if directed else {(source, target), (target, source)}
-    return Graph(arcs, set(nodes).union(*arcs), bool(nodes))
+    return Graph(arcs, set(nodes).union(*arcs))
 
 
-def _check_names(found: Graph, wanted: Graph) -> None:
-    """A variable under two spellings would count all its edges as errors."""
+def _align(found: Graph, wanted: Graph) -> list[set[Arc]]:
+    """Both graphs' arcs under one spelling, since a second would count its edges as errors."""
     from distmb.data.messages import DataWarning, listing
 
-    only_found, only_wanted = sorted(found.names - wanted.names), sorted(wanted.names - found.names)
-    folded = {name.strip().casefold(): name for name in only_wanted}
-    for name in only_found:
-        if other := folded.get(name.strip().casefold()):
+    shared = found.names & wanted.names
+    spelling = {
+        name: name if name in shared else normalize("NFC", name.strip())
+        for name in found.names | wanted.names
+    }
+    ours, theirs = ({spelling[name] for name in graph.names} for graph in (found, wanted))
+    folded = {name.casefold(): name for name in sorted(theirs - ours)}
+    for name in sorted(ours - theirs):
+        if other := folded.get(name.casefold()):
             raise ValueError(f"LEARNED has {name!r} where TRUE has {other!r}; spell them alike")
-    strangers = only_found * wanted.whole + only_wanted * found.whole
-    if found.names.isdisjoint(wanted.names) and only_found and only_wanted:
-        warnings.warn("the two networks share no variable", DataWarning, stacklevel=1)
-    elif strangers:
-        warnings.warn(f"only in one network: {listing(strangers)}", DataWarning, stacklevel=1)
+    for side, names in ("LEARNED", ours - theirs), ("TRUE", theirs - ours):
+        if names:
+            warnings.warn(f"only {side} names {listing(sorted(names))}", DataWarning, stacklevel=1)
+    return [{(spelling[a], spelling[b]) for a, b in graph.arcs} for graph in (found, wanted)]
