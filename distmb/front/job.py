@@ -117,6 +117,7 @@ def submit(data: Any, **options: Any) -> Job:
     >>> job = distmb.submit("survey.csv", client=client)  # doctest: +SKIP
     >>> network = job.result()  # doctest: +SKIP
     """
-    if (pandas := sys.modules.get("pandas")) and isinstance(data, getattr(pandas, "DataFrame", ())):
+    frame: Any = getattr(sys.modules.get("pandas"), "DataFrame", ())
+    if isinstance(data, frame):
         data = data.copy(deep=False)  # Copy-on-write: later cells may edit the frame freely.
     return Job(data, options)

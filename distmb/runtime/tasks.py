@@ -31,7 +31,9 @@ class Outcome(NamedTuple):
 class Backend(Protocol):
     """A place where tasks run."""
 
-    bytes_sent: int
+    @property
+    def bytes_sent(self) -> int:
+        """The bytes that have left this process so far."""
 
     @property
     def width(self) -> int:

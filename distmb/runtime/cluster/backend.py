@@ -12,16 +12,14 @@ from weakref import WeakKeyDictionary
 
 from distributed import Client
 
+from distmb.runtime.cluster.connect import CLOSE_SECONDS, connect
 from distmb.runtime.cluster.crew import Crew, lost_scheduler
 from distmb.runtime.cluster.dispatch import Dispatch
 from distmb.runtime.cluster.parcel import Parcel
 from distmb.runtime.cluster.remote import Reference
-from distmb.runtime.errors import ClusterError, describe
+from distmb.runtime.errors import ClusterError
 from distmb.runtime.monitor import Monitor
 from distmb.runtime.tasks import TICK, Entry, Outcome, Shared, Task, drain
-
-CONNECT_SECONDS = 5
-CLOSE_SECONDS = 3
 
 
 class Cluster:
@@ -90,34 +88,10 @@ class Cluster:
 
 @contextmanager
 def open_cluster(target: Any, monitor: Monitor) -> Iterator[Cluster]:
-    with _connect(target) as client:
+    with connect(target) as client:
         cluster = Cluster(client)
         try:
             cluster.start(monitor)
             yield cluster
         finally:
             cluster.close()
-
-
-@contextmanager
-def _connect(target: Any) -> Iterator[Client]:
-    """The caller's client, left open, or our own to an address or a Dask cluster object."""
-    if isinstance(target, Client):
-        if target.asynchronous:
-            raise ClusterError("client is asynchronous; pass its scheduler's address instead")
-        if target.status != "running":
-            raise ClusterError("client is closed or has lost its scheduler; make a new one")
-        yield target
-        return
-    address = getattr(target, "scheduler_address", target)
-    if not isinstance(address, str) or not address.strip():
-        raise ValueError(f"client must be a Dask Client or a scheduler's address, not {target!r}")
-    try:
-        client = Client(target, timeout=CONNECT_SECONDS, set_as_default=False)
-    except Exception as error:  # Dask has a different kind for each way to get this wrong.
-        raise ClusterError(
-            f"cannot reach a Dask scheduler at {address} ({describe(error)}); check the address, "
-            "that the scheduler is running and, with TLS, the certificates"
-        ) from error
-    with client:
-        yield client

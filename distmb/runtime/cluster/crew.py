@@ -63,7 +63,7 @@ class Crew:
             version = error
         _refuse([_version_fault("the scheduler", version)])
         await self.client.register_plugin(remote.Janitor(self.run, self.client.id))
-        self._spawn(self._watch(strict=True))
+        self._spawn(self._watch())
         while not self.members:
             self.check(self._first_wait)
             await asyncio.wait(self._chores, timeout=0.01)
@@ -71,10 +71,9 @@ class Crew:
     async def close(self) -> None:
         for chore in self._chores:
             chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
         if self.client.status == "running":
-            with suppress(ValueError):  # It was never registered.
-                await self._ask(list(self._known.values()), remote.close_run, self.run)
-                await self.client.unregister_scheduler_plugin(self.run)
+            await self.client.run_on_scheduler(remote.sweep, self.run)
 
     def check(self, patience: float | None = None) -> None:
         """Raise if the run cannot go on."""
@@ -139,7 +138,8 @@ class Crew:
     def _spawn(self, chore: Any) -> None:
         self._chores.add(asyncio.create_task(chore))
 
-    async def _watch(self, strict: bool) -> None:
+    async def _watch(self) -> None:
+        strict = True
         while True:
             running = await self.client.scheduler.ncores_running()
             for member in [m for m in self._known.values() if m.address not in running]:

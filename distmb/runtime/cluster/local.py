@@ -22,7 +22,8 @@ from distmb.runtime.errors import ClusterError
 from distmb.runtime.monitor import Monitor
 
 HOST = "127.0.0.1"
-LISTENERS = {"host": HOST, "dashboard_address": f"{HOST}:0"}  # HTTP would default to all hosts.
+# Without a dashboard Dask still serves HTTP, by default on every interface.
+LISTENERS: dict[str, Any] = {"host": HOST, "dashboard_address": f"{HOST}:0"}
 WORKER_CONFIG = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,

@@ -11,7 +11,6 @@ import pickle
 import traceback
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin, Worker
 
@@ -78,10 +77,15 @@ def _portable(outcome: Outcome) -> Outcome:
     return outcome._replace(error=copy)
 
 
-class Janitor(SchedulerPlugin):
-    """Closes a run whose client has gone without doing so, as after a kill -9."""
+async def sweep(run: str, dask_scheduler: Scheduler) -> None:
+    """Close a run on every worker."""
+    dask_scheduler.plugins.pop(run, None)
+    call = {"op": "run", "function": pickle.dumps(close_run), "args": pickle.dumps((run,))}
+    await dask_scheduler.broadcast(msg=call, on_error="ignore")
 
-    idempotent = True
+
+class Janitor(SchedulerPlugin):
+    """Sweeps a run whose client has gone without doing so, as after a kill -9."""
 
     def __init__(self, run: str, client: str) -> None:
         self.name = run
@@ -89,10 +93,4 @@ class Janitor(SchedulerPlugin):
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:
         if client == self._client:
-            scheduler.remove_plugin(self.name)
-            call: dict[str, Any] = {
-                "op": "run",
-                "function": pickle.dumps(close_run),
-                "args": pickle.dumps((self.name,)),
-            }
-            self._sweep = asyncio.create_task(scheduler.broadcast(msg=call, on_error="ignore"))
+            self._sweeping = asyncio.create_task(sweep(self.name, scheduler))

@@ -1,0 +1,64 @@
+"""Real processes for the cluster tests, all on loopback."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+from distributed import Client
+from toys import until
+
+from distmb.runtime.cluster.local import local_cluster
+from distmb.runtime.monitor import Monitor
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def process_cluster():
+    """A client of two worker processes, which are replaced when they die."""
+    with local_cluster(2, 1, Monitor()) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@contextmanager
+def spawned(*arguments, **options):
+    """A Python process that can import the toys, and gets a kill -9 at the end."""
+    env = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+    with psutil.Popen([sys.executable, *arguments], env=env, **options) as process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                process.kill()
+
+
+@contextmanager
+def added_worker(client, preload=None):
+    """One more worker, started by Dask's own command."""
+    old = set(client.nthreads())
+    command = ["-m", "dask", "worker", client.scheduler.address, "--no-nanny", "--nthreads", "1"]
+    extra = ["--preload", preload] if preload else []
+    with spawned(*command, *LOOPBACK, *extra, stderr=subprocess.DEVNULL):
+        [address] = until(lambda: set(client.sync(client.scheduler.ncores_running)) - old)
+        yield address
+    until(lambda: address not in client.nthreads())
+
+
+def is_clean(client):
+    def on_worker(dask_worker):
+        from distmb.runtime.cluster.remote import runs
+
+        return len(runs) + len(dask_worker.data) + dask_worker.state.executing_count
+
+    def on_scheduler(dask_scheduler):
+        return len(dask_scheduler.tasks) + sum("distmb" in name for name in dask_scheduler.plugins)
+
+    held = client.run(on_worker, on_error="ignore")
+    return not any(held.values()) and not client.run_on_scheduler(on_scheduler)
+
+
+def listeners(process):
+    connections = process.net_connections()
+    return {each.laddr.ip for each in connections if each.status == psutil.CONN_LISTEN}

@@ -1,0 +1,83 @@
+"""Small tasks that worker processes can import, and tools to watch them."""
+
+import os
+import signal
+import time
+
+import numpy as np
+
+
+def square(item):
+    return np.array([item * item]), np.array([f"é{item}"])
+
+
+def nap(seconds, item):
+    time.sleep(seconds)
+    return np.array([item]), np.array([os.getpid()])
+
+
+def fail_at(bad, error, item):
+    if item == bad:
+        raise error
+    return square(item)
+
+
+def fail_oddly(item):
+    class Odd(Exception):
+        def __reduce__(self):
+            raise TypeError("not picklable")
+
+    raise Odd("strange")
+
+
+def die_at(bad, marker, item):
+    """Kill this process at one item: every time, or only until `marker` exists."""
+    if item == bad and not (marker and marker.exists()):
+        if marker:
+            marker.touch()
+        os.kill(os.getpid(), signal.SIGKILL)
+    return square(item)
+
+
+class Table:
+    """Derives state on first use, as the learners' shared objects do."""
+
+    def __init__(self, values):
+        self.values = values
+        self.birth = None
+
+
+def row_sum(table, item):
+    table.birth = table.birth or time.monotonic_ns()
+    time.sleep(0.01)
+    return np.array([table.values[item].sum()]), np.array([os.getpid(), table.birth])
+
+
+def is_ready(array):
+    return array.flags.aligned and array.flags.c_contiguous and array.flags.writeable
+
+
+def awkward(array):
+    array = np.asfortranarray(array)
+    array.flags.writeable = False
+    return array
+
+
+def inspect_arrays(table, argument, item):
+    return np.array([is_ready(a) for a in (table.values, argument, item)]), awkward(item)
+
+
+def firsts(results):
+    return [arrays[0][0] for arrays in results]
+
+
+def pids(results):
+    return {int(arrays[1][0]) for arrays in results}
+
+
+def until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
