@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 from math import prod
 
 import numpy as np
@@ -11,15 +10,14 @@ import numpy as np
 from distmb.model.families import Arrays, Family, Linear, Logistic, Sparse, Tabular, Term, row_key
 from distmb.model.fitted import Model
 from distmb.model.network import Network
-from distmb.model.regression import Design, Groups, linear_terms, logistic_terms
+from distmb.model.regression import Design, left_out, linear_terms, logistic_terms
 from distmb.model.rows import is_blank
 
 DENSE_CELLS = 2**14  # A table up to this size is stored in full.
 MAX_WEIGHTS = 20_000  # For the regression that a table is shrunk towards.
-STRENGTHS = 2.0 ** np.arange(7, -3, -1)
+STRENGTHS = 2.0 ** np.arange(7, -3, -1)  # Imagined cases a row; a tie goes to the first.
 THIN_ROW = 20  # A table's row with fewer cases gains from what other rows know.
 THIN_SHARE = 0.02  # That is worth a regression if this share of the cases lies in such rows.
-RIDGE = 1.0
 MIN_SD = 1e-4  # Relative to the child's spread; keeps an exact sum from having infinite density.
 
 
@@ -57,8 +55,8 @@ def estimate(names: tuple[str, ...], values: Arrays, sizes: Sequence[int]) -> Fa
         return _table(names, values, sizes, np.log(marginal))
     if not len(child):
         return Logistic(names, (Term((), np.log(marginal)),))
-    design = Design(parents, sizes, _singles(names))
-    terms = logistic_terms(design, child, np.ones(len(child)), np.log(marginal), RIDGE)
+    design = Design(parents, sizes)
+    terms = logistic_terms(design, child, np.ones(len(child)), np.log(marginal))
     return Logistic(names, terms)
 
 
@@ -75,7 +73,7 @@ def _linear(
     spare = len(child) - 1 - sum(used)
     if not names or spare < 2 or not len(child):
         return Linear(names, (Term((), np.array([known.mean()])),), spread)
-    terms = linear_terms(Design(parents, sizes, _singles(names)), child)
+    terms = linear_terms(Design(parents, sizes), child)
     errors = Linear(names, terms, 1.0).residual(child, parents)
     return Linear(names, terms, max(float(np.sqrt((errors**2).sum() / spare)), MIN_SD * spread))
 
@@ -83,16 +81,20 @@ def _linear(
 def _table(
     names: tuple[str, ...], values: Arrays, sizes: Sequence[int], base: np.ndarray
 ) -> Tabular | Sparse:
-    """Counts, shrunk towards the child's marginal or, where they are thin, towards a regression."""
+    """Counts, shrunk towards the child's marginal or towards a regression, if that is better."""
     cells, counts = _count(values, sizes)
     *parents, child = cells.T
     row = np.cumsum(np.diff(cells[:, :-1], axis=0, prepend=-1).any(axis=1)) - 1
     totals = np.bincount(row, counts)[row]
     prior = Logistic(names, (Term((), base),))
-    if counts[totals < THIN_ROW].sum() > THIN_SHARE * counts.sum() and (groups := _effects(sizes)):
-        design = Design(parents, sizes, groups)
-        prior = Logistic(names, logistic_terms(design, child, counts, base, RIDGE))
-    strength = _best_strength(counts, totals, np.exp(prior.log_density(child, parents)))
+    score, strength = _best_strength(counts, totals, np.exp(base)[child])
+    thin = counts[totals < THIN_ROW].sum() > THIN_SHARE * counts.sum()
+    if thin and len(names) > 1 and sum(sizes[:-1]) * sizes[-1] <= MAX_WEIGHTS:
+        design = Design(parents, sizes)
+        additive = Logistic(names, logistic_terms(design, child, counts, base))
+        chances = left_out(design, child, counts, additive.distribution(parents))
+        if (found := _best_strength(counts, totals, chances))[0] >= score:
+            prior, strength = additive, found[1]
     table = Sparse(prior, strength, cells, counts)
     if prod(sizes) > max(DENSE_CELLS, 4 * len(cells)):
         return table
@@ -109,25 +111,11 @@ def _count(values: Arrays, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray
     return np.column_stack([column[first] for column in values]), counts
 
 
-def _best_strength(counts: np.ndarray, totals: np.ndarray, prior: np.ndarray) -> float:
-    """The weight of the prior that best predicts each case from the others."""
+def _best_strength(
+    counts: np.ndarray, totals: np.ndarray, prior: np.ndarray
+) -> tuple[float, float]:
+    """How well each case can be predicted from the others, and the prior's weight that does it."""
     strengths = STRENGTHS[:, None]
-    left_out = np.log((counts - 1 + strengths * prior) / (totals - 1 + strengths))
-    return float(STRENGTHS[(left_out * counts).sum(axis=1).round(6).argmax()])
-
-
-def _effects(sizes: Sequence[int]) -> Groups:
-    """The richest regression that is simpler than the table itself and not too large."""
-    parents = range(len(sizes) - 1)
-    for order in range(min(ORDER, len(parents) - 1), 0, -1):
-        groups = [group for n in range(order) for group in combinations(parents, n + 1)]
-        if sum(prod(sizes[i] for i in group) for group in groups) * sizes[-1] <= MAX_WEIGHTS:
-            return groups
-    return []
-
-
-ORDER = 2
-
-
-def _singles(names: Sequence[str]) -> Groups:
-    return [(i,) for i in range(len(names))]
+    logs = np.log((counts - 1 + strengths * prior) / (totals - 1 + strengths))
+    scores = (logs * counts).sum(axis=1).round(6)
+    return scores.max(), float(STRENGTHS[scores.argmax()])

@@ -3,57 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import prod
 
 import numpy as np
 from scipy import sparse
 
 from distmb.model.families import Arrays, Term, log_sum_exp
 
-Groups = Sequence[tuple[int, ...]]
-
 # Just enough to pin down levels that never occur and parents that copy each other.
 LEVEL_RIDGE = 1e-2
 SLOPE_RIDGE = 1e-8
+LOGISTIC_RIDGE = 1.0  # A standard normal prior on each weight.
+STOPPING = {"maxiter": 200, "gtol": 0.1}  # The gradient is in about standard errors.
 
 
 class Design:
-    """A design matrix with a block of columns for each group of parents.
+    """A design matrix with a block of columns for each parent.
 
-    A categorical group is one-hot. A continuous parent (size 0) is standardised, so that the
+    A categorical parent is one-hot. A continuous one (size 0) is standardised, so that the
     penalty does not depend on its units.
     """
 
-    def __init__(self, parents: Arrays, sizes: Sequence[int], groups: Groups) -> None:
-        self.groups = groups
-        self.shapes = [tuple(sizes[i] for i in group if sizes[i]) for group in groups]
-        self.starts = np.cumsum([0, *map(prod, self.shapes)])
+    def __init__(self, parents: Arrays, sizes: Sequence[int]) -> None:
+        self.starts = np.cumsum([0, *(size or 1 for size in sizes[: len(parents)])])
         self.scales: dict[int, tuple[float, float]] = {}
         rows = len(parents[0])
         columns = np.tile(self.starts[:-1], (rows, 1))
         entries = np.ones(columns.shape)
-        for block, (group, shape) in enumerate(zip(groups, self.shapes, strict=True)):
-            if shape:
-                columns[:, block] += np.ravel_multi_index([parents[i] for i in group], shape)
+        for i, x in enumerate(parents):
+            if sizes[i]:
+                columns[:, i] += x
             else:
-                x = parents[group[0]]
-                centre, spread = self.scales[block] = x.mean(), x.std() if np.ptp(x) else np.inf
-                entries[:, block] = (x - centre) / spread
+                centre, spread = self.scales[i] = x.mean(), x.std() if np.ptp(x) else np.inf
+                entries[:, i] = (x - centre) / spread
         self.matrix = sparse.csr_array(
-            (entries.ravel(), columns.ravel(), np.arange(rows + 1) * len(groups)),
+            (entries.ravel(), columns.ravel(), np.arange(rows + 1) * len(parents)),
             shape=(rows, self.starts[-1]),
         )
 
     def terms(self, intercept: np.ndarray, weights: np.ndarray) -> tuple[Term, ...]:
         """Turn the weights of the matrix's columns into terms on raw values."""
         terms = []
-        for block, part in enumerate(np.split(weights, self.starts[1:-1])):
-            part = part.reshape(*self.shapes[block], -1)
-            if block in self.scales:
-                centre, spread = self.scales[block]
-                part = part / spread
+        for i, part in enumerate(np.split(weights, self.starts[1:-1])):
+            if i in self.scales:
+                centre, spread = self.scales[i]
+                part = part[0] / spread
                 intercept = intercept - centre * part
-            terms.append(Term(self.groups[block], part))
+            terms.append(Term((i,), part))
         return Term((), intercept), *terms
 
 
@@ -69,7 +64,7 @@ def linear_terms(design: Design, child: np.ndarray) -> tuple[Term, ...]:
 
 
 def logistic_terms(
-    design: Design, child: np.ndarray, counts: np.ndarray, base: np.ndarray, ridge: float
+    design: Design, child: np.ndarray, counts: np.ndarray, base: np.ndarray
 ) -> tuple[Term, ...]:
     """Multinomial logistic regression on counted rows, shrunk towards the log-odds `base`."""
     from scipy.optimize import minimize
@@ -78,7 +73,7 @@ def logistic_terms(
     transposed = x.T.tocsr()
     seen = child, np.arange(len(child))
     # Search in units of each weight's curvature: rare and common levels then converge alike.
-    unit = 1 / np.sqrt(transposed.power(2) @ counts / len(base) + ridge)[:, None]
+    unit = 1 / np.sqrt(transposed.power(2) @ counts / len(base) + LOGISTIC_RIDGE)[:, None]
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(-1, len(base)) * unit
@@ -86,14 +81,26 @@ def logistic_terms(
         logs -= log_sum_exp(logs)
         errors = np.exp(logs)
         errors[seen] -= 1
-        gradient = transposed @ (errors * counts).T + ridge * weights
-        value = 0.5 * ridge * (weights**2).sum() - (counts * logs[seen]).sum()
+        gradient = transposed @ (errors * counts).T + LOGISTIC_RIDGE * weights
+        value = 0.5 * LOGISTIC_RIDGE * (weights**2).sum() - (counts * logs[seen]).sum()
         return value, (gradient * unit).ravel()
 
     start = np.zeros(x.shape[1] * len(base))
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=_PRECISION).x
+    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=STOPPING).x
     weights = found.reshape(-1, len(base)) * unit
     return design.terms(base + weights[0], weights[1:])
 
 
-_PRECISION = {"maxiter": 200, "gtol": 1e-2}  # The gradient is about in standard errors.
+def left_out(
+    design: Design, child: np.ndarray, counts: np.ndarray, fitted: np.ndarray
+) -> np.ndarray:
+    """Roughly, the probability of each row's level had one of its cases not been fitted.
+
+    It takes one Newton step back, with the curvature's diagonal.
+    """
+    x, levels = design.matrix, fitted.shape[1]
+    curvature = x.T @ (counts[:, None] * fitted * (1 - fitted)) * levels / max(levels - 1, 1)
+    leverage = x @ (1 / (curvature + LOGISTIC_RIDGE))
+    seen = child[:, None] == np.arange(levels)
+    changed = fitted * np.exp(leverage * (fitted - seen))
+    return np.maximum(changed[seen] / changed.sum(axis=1), 1e-300)

@@ -64,7 +64,7 @@ def test_fit_ignores_the_order_of_rows_and_columns():
 
 def test_rows_of_a_table_that_never_occurred_borrow_from_the_others():
     rows = pd.DataFrame(product(range(3), repeat=6), columns=list("abcdef"))
-    rows["y"] = (rows.sum(axis=1) + 2 * (rows["a"] == rows["b"]) > 6).astype(int)
+    rows["y"] = (rows.sum(axis=1) + 2 * (rows["a"] == 1) > 6).astype(int)
     train = rows.sample(frac=0.8, random_state=0)
     model = network_of(rows, [(name, "y") for name in "abcdef"]).fit(train)
     unseen = rows.drop(train.index)

@@ -15,6 +15,9 @@ from distmb.data.table import Column
 from distmb.model.example import qoe_model, random_model
 from distmb.model.families import Linear, Logistic, Tabular, Term
 from distmb.model.inference import elimination
+from distmb.model.inference.gaussian import solve
+from distmb.model.inference.query import ask
+from distmb.model.inference.sampling import simulate
 
 
 def blanked(frame, share, seed=0):
@@ -234,3 +237,13 @@ def test_bad_requests_name_the_way_out(mixed):
         mixed.predict(rows.add_prefix("other_"), "x")
     with pytest.raises(ValueError, match="whole number"):
         mixed.sample(-1)
+
+
+def test_sampling_agrees_with_least_squares():
+    """Send rows that have an exact answer to the sampler, which must find it too."""
+    families = {"a": linear(1.0), "b": linear(0.8, a=1.0), "c": linear(1.0, a=-0.5, b=0.7)}
+    families |= {"d": linear(0.5, c=1.0), "e": linear(1.0, b=1.0, d=0.4)}
+    model = distmb.Model.from_families([Column(name, "continuous") for name in families], families)
+    rows = blanked(model.sample(100, 1), 0.4)
+    query = ask(model.parameters, "b", lambda name: rows[name].to_numpy(), len(rows))
+    np.testing.assert_allclose(simulate(query), solve(query), atol=0.15, rtol=0.1)

@@ -123,7 +123,7 @@ def _conditional(query: Query, name: str, grid: np.ndarray) -> Weighted:
                 residual = family.residual(values[child], [values[p] for p in family.parents])
                 precision, pull = precision + rate**2, pull - rate * residual
         points = values[name] + pull / precision + grid[:, None, None] / np.sqrt(precision)
-        logs = -0.5 * grid[:, None, None] ** 2
+        logs = np.tile(-0.5 * grid[:, None, None] ** 2, len(rows))
     values[name] = points
     for child in children:
         logs = logs + model.log_density(child, values.__getitem__) * query.active[child][rows]
