@@ -17,6 +17,7 @@ from distmb.data.read import as_path, blaming, column_names, is_dask, is_parquet
 from distmb.data.table import BLOCK_CELLS, split
 
 PIECE_CELLS = 2**24
+MAX_PIECES = 8
 Batch = tuple[np.ndarray, pd.DataFrame]
 
 
@@ -43,7 +44,9 @@ def open_batches(source: Any, blanks: Blanks, **reading: Any) -> Iterator[Batche
     origin = path or "the Dask DataFrame"
 
     def read(wanted: np.ndarray) -> Iterator[Batch]:
-        for piece in split(wanted, parts.rows, PIECE_CELLS):
+        # Each piece reads every file's footer again, so there are few of them.
+        cells = max(PIECE_CELLS, parts.rows * len(wanted) // MAX_PIECES)
+        for piece in split(wanted, parts.rows, cells):
             with blaming(origin):
                 frame = read_table(parts.read([parts.names[i] for i in piece]), **reading)
             for positions, batch in _by_dtype(frame, np.arange(len(piece))):

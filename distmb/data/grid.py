@@ -9,8 +9,7 @@ from distmb.data.table import MISSING
 HALF_RANGE = 32766
 # Irrational, so that whole numbers in other units never sit on a rounding tie.
 NUDGE = 2**0.5 / 1000
-MAX_SKEW = 1.0
-MAX_KURTOSIS = 2.0
+STANDARD_ERRORS = 3
 
 
 def place(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -59,12 +58,13 @@ def shape(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def is_wild(codes: np.ndarray) -> np.ndarray:
-    """Which rows are more skewed or heavy-tailed than both a set bound and chance allow."""
+    """Which rows are more skewed or heavy-tailed than a normal sample could be.
+
+    There is no allowance for mild skew: with enough rows, a mild bend makes false edges too.
+    """
     rows, skew, kurtosis = shape(codes)
-    error = np.sqrt(6 / rows)  # Of a normal sample's skew; its kurtosis has twice as much.
-    return (abs(skew) > np.maximum(MAX_SKEW, 3 * error)) | (
-        kurtosis > np.maximum(MAX_KURTOSIS, 6 * error)
-    )
+    bound = STANDARD_ERRORS * np.sqrt(6 / rows)  # Kurtosis has twice the standard error of skew.
+    return (abs(skew) > bound) | (kurtosis > 2 * bound)
 
 
 def normal_scores(values: np.ndarray) -> np.ndarray:

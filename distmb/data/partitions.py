@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -20,25 +21,32 @@ from pyarrow import feather
 
 
 class Partitions:
-    """Columns that are read on demand."""
+    """Columns that are read on demand.
+
+    One file is open at a time: the footers of wide files can outweigh their cells.
+    """
 
     def __init__(self, folder: Path, files: Sequence[str], format: str) -> None:
-        options = {"format": format, "partitioning": "hive", "partition_base_dir": str(folder)}
-        found = ds.dataset(files, **options)
-        schemas = [fragment.physical_schema for fragment in found.get_fragments()]
-        for file, schema in zip(files, schemas, strict=True):
-            if odd := set(schema.names) ^ set(schemas[0].names):
+        self._files = files
+        self._open = partial(
+            ds.dataset, format=format, partitioning="hive", partition_base_dir=str(folder)
+        )
+        self.rows = 0
+        schema = self._open(files[:1]).schema
+        for file in files:
+            part = self._open([file])
+            self.rows += part.count_rows()
+            if odd := set(schema.names) ^ set(part.schema.names):
                 raise ValueError(f"only one of {files[0]} and {file} has a column {min(odd)!r}")
-        keys = list(found.schema)[len(schemas[0]) :]  # From folder names such as year=2024.
-        schema = pa.unify_schemas([*schemas, pa.schema(keys)], promote_options="permissive")
-        index = (schemas[0].pandas_metadata or {}).get("index_columns", [])
-        self._dataset = ds.dataset(files, schema=schema.remove_metadata(), **options)
+            schema = pa.unify_schemas([schema, part.schema], promote_options="permissive")
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        self._fields = {field.name: field for field in schema}
         self.names = [name for name in schema.names if name not in index]
-        self.rows = self._dataset.count_rows()
 
     def read(self, names: Sequence[str]) -> pd.DataFrame:
-        table = self._dataset.to_table(columns=list(names), fragment_readahead=1)
-        return table.to_pandas(date_as_object=False)
+        schema = pa.schema([self._fields[name] for name in names])
+        parts = [self._open([file], schema=schema).to_table() for file in self._files]
+        return pa.concat_tables(parts).to_pandas(date_as_object=False)
 
 
 def open_parquet(path: Path) -> Partitions:

@@ -28,7 +28,13 @@ def test_only_wild_columns_are_ranked(rng):
     x = rng.normal(size=1000)
     flat = rng.random(1000)
     frame = pd.DataFrame(
-        {"a": x, "b": flat * 1e308, "cube": x**3, "exp": np.exp(x), "typo": np.append(x[1:], 1e12)}
+        {
+            "a": x,
+            "b": flat * 1e308,
+            "cube": x**3,
+            "exp": np.exp(x / 5),
+            "typo": np.append(x[1:], 1e12),
+        }
     )
     table = encode(frame).table
     assert ["ranked" in column.reason for column in table.columns] == [0, 0, 1, 1, 1]
