@@ -16,10 +16,9 @@ from distmb.front.problem import Problem, pose
 from distmb.graph.adjacency import Adjacency
 from distmb.learners import bootstrap as resampling
 from distmb.learners.catalog import LEARNERS
-from distmb.learners.run import Learned, Run
+from distmb.learners.run import Learned
 from distmb.model.network import Network
 from distmb.runtime.monitor import Monitor
-from distmb.runtime.runner import open_runner
 from distmb.stats.oracle import Oracle, UserTest
 
 
@@ -101,39 +100,28 @@ def learn(
     (10, ['source', 'target', 'directed', 'strength', 'untested'])
     """
     start = perf_counter()
-    if test is not None or isinstance(data, Oracle):
+    if stand_in := test is not None or isinstance(data, Oracle):
         algorithm = "ibn-mb" if algorithm == "hybrid" else algorithm
         if bootstrap:
             raise ValueError("bootstrap needs a table and the built-in tests")
     check_values(alpha=alpha, bootstrap=bootstrap, seed=seed, test=test)
-    learner = partial(choose_algorithm(algorithm, LEARNERS, own), alpha=alpha, **own)
+    learner = partial(choose_algorithm(algorithm, LEARNERS, own, stand_in), alpha=alpha, **own)
     if bootstrap:
         learner = partial(resampling.bootstrap, learner=learner, replicates=bootstrap)
     problem = pose(
         data,
-        **{"knowledge": knowledge, "test": test, "types": types, "missing": missing},
-        **{
-            "transpose": transpose,
-            "decimal": decimal,
-            "skip_rows": skip_rows,
-            "encoding": encoding,
-        },
+        knowledge=knowledge, test=test, types=types, missing=missing,
+        transpose=transpose, decimal=decimal, skip_rows=skip_rows, encoding=encoding,
     )
     settings = {"algorithm": algorithm, "alpha": alpha, "seed": seed or 0, **own}
     settings["bootstrap"] = bootstrap or 0
-    with open_runner(
-        threads=threads,
-        workers=workers,
-        client=client,
-        progress=progress,
-        checkpoint=checkpoint,
-        fingerprint=partial(problem.fingerprint, settings),
-        time_limit=time_limit,
-        monitor=monitor,
-    ) as runner:
-        run = Run(runner, problem.evidence, problem.constraints, seed or 0)
+    with problem.open_run(
+        settings,
+        threads=threads, workers=workers, client=client, monitor=monitor,
+        progress=progress, checkpoint=checkpoint, time_limit=time_limit,
+    ) as run:
         learned = run.finish(learner) if run.size > 1 else _no_edges(run.size, bool(bootstrap))
-    edges = _edge_table(problem, learned)
+    edges = edge_table(problem, learned)
     stats = problem.stats(run, perf_counter() - start)
     return Network(problem.columns, edges, stats, {**settings, "missing": missing})
 
@@ -144,7 +132,7 @@ def _no_edges(size: int, with_confidence: bool) -> Learned:
     return Learned(parents, none, numbers, none, *[numbers] * 2 * with_confidence)
 
 
-def _edge_table(problem: Problem, learned: Learned) -> pd.DataFrame:
+def edge_table(problem: Problem, learned: Learned) -> pd.DataFrame:
     names = np.array(problem.evidence.names, object)
     columns = {"source": names[learned.parents.other], "target": names[learned.parents.owner]}
     columns |= {k: v for k, v in learned._asdict().items() if isinstance(v, np.ndarray)}

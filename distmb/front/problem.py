@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import hashlib
 import warnings
-from collections.abc import Collection
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -19,9 +21,14 @@ from distmb.data.read import read_table
 from distmb.data.table import Column, Table
 from distmb.learners.run import Run
 from distmb.model.stats import Stats
+from distmb.runtime.runner import open_runner
 from distmb.stats.dispatch import FEWEST_ROWS, SCORES, SKIPPED, TESTS
 from distmb.stats.evidence import Evidence, TableEvidence
 from distmb.stats.oracle import Oracle, UserEvidence, UserTest
+
+# The keywords that `pose` and `open_run` take, for callers that pass them on unseen.
+READING = ("types", "missing", "transpose", "decimal", "skip_rows", "encoding")
+RUNNING = ("time_limit", "checkpoint", "progress", "threads", "workers", "client", "monitor")
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,11 @@ class Problem:
     constraints: Constraints
     rows: int = 0
     copies: dict[str, str] = field(default_factory=dict)
+
+    @contextmanager
+    def open_run(self, settings: dict[str, Any], **running: Any) -> Iterator[Run]:
+        with open_runner(fingerprint=partial(self.fingerprint, settings), **running) as runner:
+            yield Run(runner, self.evidence, self.constraints, settings["seed"])
 
     def fingerprint(self, settings: dict[str, Any]) -> dict[str, str]:
         """What a checkpoint must share with this run."""
@@ -76,12 +88,11 @@ def pose(
     *,
     knowledge: Knowledge | str | PathLike[str] | None,
     test: UserTest | None,
-    types: Any,
-    missing: Any,
-    targets: Collection[str] = (),
+    types: Any = None,
+    missing: Any = None,
     **reading: Any,
 ) -> Problem:
-    """Read and encode the data, and number the knowledge. A target stands for its copies."""
+    """Read and encode the data, and number the knowledge."""
     if isinstance(knowledge, str | PathLike):
         knowledge = Knowledge.read(knowledge)
     if not isinstance(knowledge, Knowledge | None):
@@ -102,7 +113,7 @@ def pose(
     if test:
         evidence = UserEvidence(test, data, table.names)
         return Problem(dataset.columns, evidence, constraints, table.rows)
-    copies = _foldable_copies(table, constraints, targets)
+    copies = _foldable_copies(table, constraints)
     if copies:
         warn(
             "copies carry no news, so each is joined to its original alone: "
@@ -113,15 +124,13 @@ def pose(
     return Problem(dataset.columns, TableEvidence(table), constraints, table.rows, copies)
 
 
-def _foldable_copies(
-    table: Table, constraints: Constraints, targets: Collection[str]
-) -> dict[str, str]:
+def _foldable_copies(table: Table, constraints: Constraints) -> dict[str, str]:
     """Each would explain the other's edges away. Those that knowledge tells apart both stay."""
     in_arcs = set(np.append(constraints.required, constraints.forbidden).tolist())
     names, copies = table.names, {}
     for group in find_copies(table):
         originals: dict[int, int] = {}
-        for v in sorted(group, key=lambda v: (names[v] not in targets, v in in_arcs)):
+        for v in group:
             if v not in in_arcs and originals.setdefault(constraints.tiers[v], v) != v:
                 copies[names[v]] = names[originals[constraints.tiers[v]]]
     return copies

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from distmb.data.knowledge import Constraints
@@ -9,7 +12,7 @@ from distmb.graph.skeleton import Associates, Searches, symmetry_check
 from distmb.learners.reducer import orient, v_structures
 from distmb.learners.run import Arrays, Learned, Run, default_alpha
 from distmb.learners.screen import screen
-from distmb.local.backward import GEN_PC, Limits, Policy, backward_pc
+from distmb.local.backward import GEN_PC, Limits, Policy, Search, backward_pc
 from distmb.stats.evidence import Evidence
 
 
@@ -37,9 +40,8 @@ def assemble(
 def search_neighbours(
     run: Run, associates: Associates, limits: Limits, policy: Policy = GEN_PC
 ) -> Searches:
-    found = run.each_variable(
-        "neighbours", search_one, run.constraints, associates, limits, policy, 1
-    )
+    search = partial(backward_pc, policy=policy)
+    found = run.each_variable("neighbours", search_one, run.constraints, associates, limits, search)
     return Searches(associates.lists, *found)
 
 
@@ -48,20 +50,18 @@ def search_one(
     constraints: Constraints,
     associates: Associates,
     limits: Limits,
-    policy: Policy,
-    first_size: int,
+    search: Callable[..., Search],
     target: int,
 ) -> Arrays:
-    """One backward search, with its results in the order of the target's list."""
+    """One search like `backward_pc`, with its results in the order of the target's list."""
     links = associates.strongest_first(target)
     candidates, log_p = associates.lists.other[links], associates.log_p[links]
     # Of two variables that are not joined, one is separated from the other by its own parents.
     may_separate = constraints.allows(candidates, np.array(target)) if constraints else None
-    search = backward_pc(
-        *(evidence, target, candidates, log_p, limits, policy),
+    found = search(
+        *(evidence, target, candidates, log_p, limits),
         required=associates.required(links),
         may_separate=may_separate,
-        first_size=first_size,
     )
     back = np.argsort(links)
-    return tuple(part[back] for part in search)
+    return tuple(part[back] for part in found)

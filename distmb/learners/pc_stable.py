@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 
 from distmb.graph.skeleton import Associates, Searches
 from distmb.learners.ibn_mb import assemble, search_one
 from distmb.learners.run import Learned, Run, default_alpha
 from distmb.learners.screen import screen
-from distmb.local.backward import RECOGNIZE_PC, Limits
+from distmb.local.backward import RECOGNIZE_PC, Limits, backward_pc
 
 
 def pc_stable(
@@ -30,8 +32,9 @@ def pc_stable(
         if left.lists.degrees.max() <= size:
             break
         step = limits._replace(budget=limits.budget >> size - 1, max_size=size)
+        search = partial(backward_pc, policy=RECOGNIZE_PC, first_size=size)
         kept, untested, weakest, separators = run.each_variable(
-            "neighbours", search_one, run.constraints, left, step, RECOGNIZE_PC, size
+            "neighbours", search_one, run.constraints, left, step, search
         )
         wider = np.pad(searches.separators, [(0, 0), (0, 1)], constant_values=-1)
         wider[edges, : separators.shape[1]] = separators

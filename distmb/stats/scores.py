@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
+from functools import lru_cache
 
 import numpy as np
 
+from distmb.stats.bdeu import family_gains
 from distmb.stats.counts import STRATUM, N
-from distmb.stats.evidence import TableEvidence
+from distmb.stats.dispatch import SCORES
+from distmb.stats.evidence import TableEvidence, Variables, indices
 
+EQUIVALENT_ROWS = 1.0  # of BDeu's prior
+MIT_LEVEL = 1e-4
 _TIE = 1e-9
 
 
@@ -29,6 +34,44 @@ def bic(evidence: TableEvidence, child: int, parents: Collection[int]) -> float:
     likelihood = cells @ np.log(cells) - totals @ np.log(totals)
     parameters = configurations * (evidence.table.levels[child] - 1)
     return float(likelihood - math.log(max(totals.sum(), 1)) / 2 * parameters)
+
+
+def bdeu_gains(
+    evidence: TableEvidence, child: int, others: Variables, parents: list[int]
+) -> np.ndarray:
+    """What a discrete child's BDeu score gains by each of the others as one more parent."""
+    configurations = math.prod(map(float, evidence.table.levels[parents]))
+    return _gains(evidence, child, others, parents, EQUIVALENT_ROWS / configurations)
+
+
+def mit_gains(
+    evidence: TableEvidence, child: int, others: Variables, parents: list[int]
+) -> np.ndarray:
+    """The same for MIT (de Campos 2006): G², less a chi-square quantile for each parent."""
+    levels = evidence.table.levels
+    own, given = int(levels[child]), levels[parents].tolist()
+    kinds, kind = np.unique(levels[others], return_inverse=True)
+    after = np.array([_mit_penalty(own, *sorted([*given, r])) for r in kinds.tolist()])
+    penalty = after[kind] - _mit_penalty(own, *sorted(given))
+    return 2 * _gains(evidence, child, others, parents, 0.0) - penalty
+
+
+@lru_cache(4096)
+def _mit_penalty(child_levels: int, *parent_levels: int) -> float:
+    from scipy.special import chdtri
+
+    levels = np.array(parent_levels[::-1], float)
+    df = (child_levels - 1) * (levels - 1) * np.cumprod(levels) / levels
+    return float(chdtri(df, MIT_LEVEL).sum())
+
+
+def _gains(
+    evidence: TableEvidence, child: int, others: Variables, parents: list[int], prior: float
+) -> np.ndarray:
+    data, out = evidence.data, np.empty(len(others))
+    family_gains(data.counts, indices(others), child, indices(parents), prior, out)
+    data.tally[SCORES] += len(others)
+    return out
 
 
 def prefers_reverse(

@@ -1,1 +1,55 @@
-def blanket() -> None: ...
+"""`distmb blanket`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+import distmb
+from distmb.front.cli.console import check_outputs
+from distmb.front.cli.options import Data, Outputs, Reading, Running, Search
+
+
+def blanket(
+    data: Data,
+    more: Annotated[list[str] | None, Argument(metavar="[NAME]...", hidden=True)] = None,
+    target: Annotated[
+        list[str] | None,
+        Option(metavar="NAME...", help="One column or several.", show_default="every column"),
+    ] = None,
+    outputs: Outputs = None,
+    *,
+    reading: Reading,
+    search: Search,
+    running: Running,
+) -> None:
+    """Find the Markov blanket of one column, or of several.
+
+    Prints CSV with the columns target, variable and role, or writes the files named by -o: .csv
+    or, for one target, .json and the pictures .svg, .png and .html.
+    """
+    import pandas as pd
+
+    from distmb.model.files import PICTURES, check_output, save_table, write_csv
+
+    if more and not target:
+        raise ValueError(f"unexpected argument {more[0]!r}; name a target with --target")
+    targets = [*target, *(more or ())] if target else None
+    single = targets is not None and len(set(targets)) == 1
+    for output in outputs or ():
+        check_output(output, (".csv", ".json", *PICTURES) if single else (".csv",))
+    check_outputs(outputs, data, search.get("knowledge"))
+    blankets = distmb.blanket(data, targets, **reading, **search, **running)
+    rows = [
+        (name, variable, role)
+        for name, found in blankets.items()
+        for variable, role in zip(found.members, found.table["role"], strict=True)
+    ]
+    table = pd.DataFrame(rows, columns=["target", "variable", "role"])
+    for output in outputs or ():
+        if targets and single:
+            blankets[targets[0]].save(output)
+        else:
+            save_table(table, output)
+    if not outputs:
+        write_csv(table, sys.stdout)

@@ -1,0 +1,106 @@
+"""A scikit-learn selector that keeps the features in the target's Markov blanket."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags, check_consistent_length, column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+import distmb
+from distmb.data.table import MIN_ROWS
+from distmb.front.features import named_features, types_by_name, with_target
+
+
+class MarkovBlanketSelector(SelectorMixin, BaseEstimator):
+    """Keep the features that, once known, leave the others nothing to tell about the target.
+
+    Features and target may be text, categories or numbers, with blanks; they need no encoding.
+
+    Parameters
+    ----------
+    algorithm, alpha, types, missing, knowledge, seed, time_limit, threads, workers
+        As for `distmb.blanket`. Features without names are called x0, x1 and so on. The target is
+        called as `y` is, or else "target".
+    client : str or Client, optional
+        As for `distmb.blanket`. Give an address if the estimator is to be cloned or pickled.
+    n_keep : int, optional
+        How many features "koller-sahami" keeps.
+    options : dict, optional
+        The algorithm's other options, such as `{"budget": 1000}`.
+
+    Attributes
+    ----------
+    blanket_ : Blanket
+        The features that are kept, with their roles and strengths.
+    support_ : ndarray of bool
+        Which they are, in the order of the columns.
+
+    Examples
+    --------
+    >>> from distmb.model.example import qoe_model
+    >>> rows = qoe_model().sample(5000, seed=1)
+    >>> selector = MarkovBlanketSelector().fit(rows.drop(columns="QoE"), rows["QoE"])
+    >>> sorted(selector.get_feature_names_out())
+    ['Artefacts', 'Resolution', 'Stalling']
+    """
+
+    def __init__(
+        self,
+        algorithm: str = "hybrid",
+        *,
+        alpha: float | None = None,
+        types: Any = None,
+        missing: Any = None,
+        knowledge: Any = None,
+        seed: int = 0,
+        time_limit: float | None = None,
+        threads: int | None = None,
+        workers: int | None = None,
+        client: Any = None,
+        n_keep: int | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> None:
+        self.algorithm = algorithm
+        self.alpha = alpha
+        self.types = types
+        self.missing = missing
+        self.knowledge = knowledge
+        self.seed = seed
+        self.time_limit = time_limit
+        self.threads = threads
+        self.workers = workers
+        self.client = client
+        self.n_keep = n_keep
+        self.options = options
+
+    def fit(self, X: Any, y: Any) -> MarkovBlanketSelector:
+        """Find the blanket of `y` among the columns of `X`."""
+        features, name = named_features(self, X, y, reset=True), getattr(y, "name", None)
+        if not isinstance(y, pd.Series):  # A Series knows its categories and their order.
+            y = column_or_1d(y, warn=True)
+        check_consistent_length(features, y)
+        if len(features) < MIN_ROWS:
+            raise ValueError(f"at least {MIN_ROWS} rows are needed, but n_samples={len(features)}")
+        table, target = with_target(features, y, "target" if name in (None, "") else str(name))
+        settings = self.get_params(deep=False) | {"types": types_by_name(self.types, features)}
+        settings |= settings.pop("options") or {}
+        if settings["n_keep"] is None:
+            del settings["n_keep"]
+        self.blanket_ = distmb.blanket(table, target, **settings)
+        self.support_ = features.columns.isin(self.blanket_.members)
+        return self
+
+    def _get_support_mask(self) -> np.ndarray:
+        check_is_fitted(self)
+        return self.support_
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

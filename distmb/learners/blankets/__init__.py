@@ -1,0 +1,1 @@
+"""Blankets of many targets at once, and whole networks from them."""

@@ -1,0 +1,1 @@
+"""The Markov-blanket algorithms of the survey, for one target: a file for each family."""

@@ -1,0 +1,215 @@
+"""The grow-shrink family: admit what depends on the target given the members, then prune.
+
+Each algorithm takes the inquiry and the target, and returns the members. All assume that the
+distribution is faithful to a DAG, and need rows for a test given the whole blanket.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from distmb.local.blankets.inquiry import Inquiry, Members, Ranked
+from distmb.local.blankets.pruning import pc_prune, shrink
+from distmb.local.subsets import LARGEST_SET
+
+Pick = Callable[[Members, np.ndarray], Members]
+Prune = Callable[[Inquiry, int, Members], Members]
+
+_FIRST_BLOCK = 32  # of GSMB's lazy scan
+_LARGEST_BATCH = 32  # continuous data would let Fast-IAMB admit hundreds, each slow to remove
+
+
+def grow_shrink(
+    ask: Inquiry,
+    target: int,
+    pick: Pick,
+    prune: Prune = shrink,
+    *,
+    interleave: bool = False,
+    within: np.ndarray | None = None,
+) -> Members:
+    """Add `pick(members, outsiders)` until it is empty. `within` is a mask of the candidates.
+
+    Interleaved pruning can cycle, so it ends when the same members recur.
+    """
+    possible = ask.possible_members(target) if within is None else within
+    members = ask.marginal(target, ask.required_members(target))
+    seen = {frozenset(members)}
+    while _may_grow(ask, members) and (picked := pick(members, _outsiders(possible, members))):
+        members = members | picked
+        if interleave:
+            members = prune(ask, target, members)
+            interleave = frozenset(members) not in seen
+            seen.add(frozenset(members))
+    return members if interleave else prune(ask, target, members)
+
+
+def _may_grow(ask: Inquiry, members: Members) -> bool:
+    """Only a user's `max_condition_size` limits a blanket."""
+    return ask.limits.max_size == LARGEST_SET or len(members) <= ask.limits.max_size
+
+
+def _outsiders(possible: np.ndarray, members: Members) -> np.ndarray:
+    mask = possible.copy()
+    mask[list(members)] = False
+    return mask.nonzero()[0]
+
+
+def _take(ranked: Ranked, *places: int) -> Members:
+    return {ranked.variables[i]: ranked.log_p[i] for i in places if i < len(ranked.variables)}
+
+
+def _strongest(ask: Inquiry, target: int) -> Pick:
+    return lambda members, outsiders: _take(ask.dependents(target, outsiders, members), 0)
+
+
+def _affordable(ask: Inquiry, target: int, members: Members, batch: list[int]) -> int:
+    """How many of a batch can join before a test given all of them becomes unreliable."""
+    sets = [[*members, *batch[:i]] for i in range(1, len(batch))]
+    unreliable = map(math.isnan, ask.each(target, batch[1:], sets))
+    return 1 + [*unreliable, True].index(True)
+
+
+def gsmb(ask: Inquiry, target: int) -> Members:
+    """GSMB (Margaritis and Thrun 1999): admit the first dependent variable, in order of name."""
+
+    def first(members: Members, outsiders: np.ndarray) -> Members:
+        start = 0
+        while start < len(outsiders):
+            block = outsiders[start : (start := 3 * start + _FIRST_BLOCK)]
+            ranked = ask.dependents(target, block, members)
+            if ranked.variables:
+                return _take(ranked, ranked.variables.index(min(ranked.variables)))
+        return {}
+
+    return grow_shrink(ask, target, first)
+
+
+def iamb(ask: Inquiry, target: int, within: np.ndarray | None = None) -> Members:
+    """IAMB (Tsamardinos, Aliferis and Statnikov 2003): admit the strongest."""
+    return grow_shrink(ask, target, _strongest(ask, target), within=within)
+
+
+def inter_iamb(ask: Inquiry, target: int) -> Members:
+    """InterIAMB: IAMB that shrinks after each admission."""
+    return grow_shrink(ask, target, _strongest(ask, target), interleave=True)
+
+
+def iamb_npc(ask: Inquiry, target: int) -> Members:
+    """IAMBnPC: IAMB that prunes with the PC algorithm, whose conditioning sets are smaller."""
+    return grow_shrink(ask, target, _strongest(ask, target), pc_prune)
+
+
+def inter_iamb_npc(ask: Inquiry, target: int) -> Members:
+    """InterIAMBnPC: IAMBnPC that prunes after each admission."""
+    return grow_shrink(ask, target, _strongest(ask, target), pc_prune, interleave=True)
+
+
+def fast_iamb(ask: Inquiry, target: int) -> Members:
+    """Fast-IAMB (Yaramakala and Margaritis 2005): admit as many as the rows allow, then shrink.
+
+    The search ends when the rows cut a batch short and nothing of it is removed. Blanks decide
+    what the rows allow, so each further member of a batch costs one trial test.
+    """
+    full: set[int] | None = None
+
+    def batch(members: Members, outsiders: np.ndarray) -> Members:
+        nonlocal full
+        if members.keys() == full:
+            return {}
+        ranked = ask.dependents(target, outsiders, members)
+        wanted = ranked.variables[:_LARGEST_BATCH]
+        count = _affordable(ask, target, members, wanted)
+        full = {*members, *wanted[:count]} if count < len(wanted) else None
+        return _take(ranked, *range(count))
+
+    return grow_shrink(ask, target, batch, interleave=True)
+
+
+def kiamb(ask: Inquiry, target: int, *, k: float = 0.8) -> Members:
+    """KIAMB (Peña et al. 2007): admit the strongest in a random share `k` of the dependents."""
+    rng = np.random.default_rng([ask.seed, target])
+
+    def best_of_sample(members: Members, outsiders: np.ndarray) -> Members:
+        ranked = ask.dependents(target, outsiders, members)
+        count = len(ranked.variables)
+        return _take(ranked, rng.permutation(count)[: max(1, int(k * count))].min(initial=count))
+
+    return grow_shrink(ask, target, best_of_sample)
+
+
+def lambda_iamb(ask: Inquiry, target: int, *, lam: float = 0.8) -> Members:
+    """λ-IAMB (2010): admit the runner-up too if it tells `lam` times as much as the best.
+
+    The rule is reconstructed from the survey's prose.
+    """
+
+    def one_or_two(members: Members, outsiders: np.ndarray) -> Members:
+        ranked = ask.dependents(target, outsiders, members)
+        gain = ranked.information
+        best = sorted(range(len(gain)), key=gain.__getitem__, reverse=True)[:2]
+        if len(best) == 2 and gain[best[1]] >= lam * gain[best[0]]:
+            pair = [ranked.variables[i] for i in best]
+            return _take(ranked, *best[: _affordable(ask, target, members, pair)])
+        return _take(ranked, *best[:1])
+
+    return grow_shrink(ask, target, one_or_two)
+
+
+def fbed(ask: Inquiry, target: int, *, k: float = 1) -> Members:
+    """FBED (Borboudakis and Tsamardinos 2019): a run forgets what it once found independent.
+
+    `k` is the number of further runs. With none, spouses are missed.
+    """
+    left: list[int] = []
+    runs = 0
+
+    def strongest_left(members: Members, outsiders: np.ndarray) -> Members:
+        nonlocal left, runs
+        ranked = ask.dependents(target, left, members) if left else Ranked([], [], [])
+        if not ranked.variables and runs <= k:
+            runs += 1
+            ranked = ask.dependents(target, outsiders, members)
+        left = ranked.variables[1:]
+        return _take(ranked, 0)
+
+    return grow_shrink(ask, target, strongest_left)
+
+
+def iamb_fdr(ask: Inquiry, target: int, within: np.ndarray | None = None) -> Members:
+    """IAMB-FDR (Peña 2008): alpha bounds the false discovery rate, after Benjamini and Yekutieli.
+
+    Each round removes the weakest member that fails, or else admits the strongest outsider that
+    passes. A variable whose move would bring back an earlier state moves no more.
+    """
+    possible = ask.possible_members(target) if within is None else within
+    count = max(int(possible.sum()), 1)
+    # The default alpha is a level for one test of so many; the ranks correct for that themselves.
+    log_level = min(ask.log_alpha + math.log(count), math.log(0.05))
+    log_level = log_level if ask.corrected else ask.log_alpha
+    ranks = np.arange(1, len(possible) + 1)
+    bounds = log_level + np.log(ranks / (count * (1 / ranks[:count]).sum()))
+    members = ask.marginal(target, ask.required_members(target))
+    frozen, seen = set(members), {frozenset(members)}
+    while True:
+        inside = ask.given_the_rest(target, list(members), members)
+        members |= {v: p for v, p in zip(members, inside, strict=True) if not math.isnan(p)}
+        outsiders = _outsiders(possible, members)[: None if _may_grow(ask, members) else 0]
+        log_p = np.append(inside, ask.scan(target, outsiders, members, log_level).log_p)
+        variables = np.append(list(members), outsiders).astype(int)
+        ranked = np.flatnonzero((log_p <= log_level) | (ranks[: len(log_p)] <= len(members)))
+        ranked = ranked[log_p[ranked].argsort(kind="stable")]
+        member, margin = ranked < len(members), log_p[ranked] - bounds[: len(ranked)]
+        for i in (*ranked[member & (margin > 0)][::-1], *ranked[~member & (margin <= 0)]):
+            v = int(variables[i])
+            if v not in frozen and (state := frozenset(members.keys() ^ {v})) not in seen:
+                break
+            frozen.add(v)
+        else:
+            return members
+        seen.add(state)
+        if members.pop(v, None) is None:
+            members[v] = float(log_p[i])
