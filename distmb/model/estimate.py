@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from math import prod
 
 import numpy as np
@@ -41,10 +42,9 @@ def estimate(names: tuple[str, ...], values: Arrays, sizes: Sequence[int]) -> Fa
 
     A size is a number of levels, or 0 for a continuous variable.
     """
-    known = values[-1][~is_blank(values[-1])]
-    complete = ~np.logical_or.reduce([is_blank(column) for column in values])
-    if not complete.all():
-        values = [column[complete] for column in values]
+    known = values[-1]
+    if (incomplete := reduce(np.logical_or, map(is_blank, values))).any():
+        known, values = known[~is_blank(known)], [column[~incomplete] for column in values]
     *parents, child = values
     if not sizes[-1]:
         return _linear(names, parents, child, sizes, known)
@@ -104,7 +104,10 @@ def _table(
 def _count(values: Arrays, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     """The combinations of levels that occur, sorted, and how often each does."""
     if prod(sizes) <= max(DENSE_CELLS, len(values[0])):
-        counts = np.bincount(np.ravel_multi_index(tuple(values), sizes))
+        index = np.zeros(len(values[0]), np.min_scalar_type(-prod(sizes) - 1))
+        for column, size in zip(values, sizes, strict=True):
+            index = index * size + column
+        counts = np.bincount(index)
         seen = np.flatnonzero(counts)
         return np.column_stack(np.unravel_index(seen, sizes)), counts[seen]
     _, first, counts = np.unique(row_key(values), return_index=True, return_counts=True)

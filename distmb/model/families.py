@@ -49,10 +49,10 @@ class Tabular:
         return self.probabilities[tuple(parents)]
 
     def log_density(self, child: np.ndarray, parents: Arrays) -> np.ndarray:
-        index = child
-        for parent, stride in zip(parents, self._logs.strides, strict=False):
-            index = index + parent * (stride // self._logs.itemsize)
-        return self._logs.take(index)
+        strides = np.array(self._logs.strides) // self._logs.itemsize
+        steps = [x * stride for x, stride in zip([*parents, child], strides, strict=True)]
+        # Columns of rows are added up before an axis of levels multiplies the work.
+        return self._logs.take(reduce(np.add, sorted(steps, key=np.ndim)))
 
     @cached_property
     def _logs(self) -> np.ndarray:

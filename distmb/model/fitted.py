@@ -76,7 +76,7 @@ class Model(Network):
         return pd.Series(logs, evidence.frame.index, name="log_likelihood")
 
     def sample(self, rows: int, seed: int | None = None) -> pd.DataFrame:
-        """Draw independent rows. A column set aside is blank, unless it was a constant."""
+        """Draw independent rows. A column that was set aside is blank."""
         if not isinstance(rows, int | np.integer) or rows < 0:
             raise ValueError(f"rows must be a whole number, zero or more, not {rows!r}")
         rng = np.random.default_rng(seed)
@@ -128,7 +128,7 @@ def parents_first(parents: Mapping[str, Iterable[str]]) -> list[str]:
 
 def _decode(column: Column, values: np.ndarray | None, rows: int) -> Any:
     if values is None:
-        return np.full(rows, column.levels[0] if len(column.levels) == 1 else np.nan)
+        return np.full(rows, np.nan)
     if not column.levels:
         return values
     return pd.Categorical.from_codes(values, list(column.levels), column.kind == "ordinal")

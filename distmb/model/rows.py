@@ -48,15 +48,18 @@ class Rows:
         if series is None:
             self._absent.append(name)
             return np.full(len(self), BLANK if column.levels else np.nan)
+        if column.levels and tuple(getattr(series.dtype, "categories", ())) == column.levels:
+            return series.array.codes
         values = column_values(series, column, self.missing)
         if not column.levels:
             return values
+        values = values.astype(np.min_scalar_type(-len(column.levels)))
         if (unseen := values == UNSEEN).any():
             escaped = replace(column, levels=tuple(map(escape, column.levels)))
-            values = np.where(unseen, column_values(series, escaped, self.missing), values)
+            values[unseen] = column_values(series[unseen], escaped, self.missing)
         if (unseen := values == UNSEEN).any():
-            self._unseen.append(f"{series[unseen].tolist()[0]} in {name}")
-        return values.astype(np.intp)
+            self._unseen.append(f"{series.iloc[unseen.argmax()]} in {name}")
+        return values
 
     def warn(self) -> None:
         for what, found in (

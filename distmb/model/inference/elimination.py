@@ -12,7 +12,7 @@ from math import prod
 
 import numpy as np
 
-from distmb.model.families import Tabular, log_sum_exp
+from distmb.model.families import log_sum_exp
 from distmb.model.inference.query import Query
 
 BATCH_CELLS = 2**20  # Work for a batch: enough to hide Python's overhead.
@@ -53,8 +53,7 @@ def _plan(query: Query, limit: int) -> tuple[list[str] | None, int]:
 
     for child in query.active:
         scope = near.keys() & model.scope(child)
-        worked_out = not isinstance(model.families[child], Tabular) and child not in scope
-        cells += size(scope) * (max(model.sizes[child], 1) if worked_out else 1)
+        cells += size(scope - {child}) * max(model.cost(child), size(scope & {child}))
         for name in scope:
             near[name] |= scope
     heap = sorted((size(near[name]), name) for name in near if name != query.target)

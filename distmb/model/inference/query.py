@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from distmb.model.families import Family
+from distmb.model.families import Family, Tabular
 from distmb.model.rows import is_blank
 
 Columns = dict[str, np.ndarray]
@@ -37,6 +37,10 @@ class Parameters:
 
     def scope(self, child: str) -> tuple[str, ...]:
         return (*self.families[child].parents, child)
+
+    def cost(self, child: str) -> int:
+        """The numbers worked out for one density: a regression needs all the child's levels."""
+        return 1 if isinstance(self.families[child], Tabular) else self.sizes[child] or 1
 
     def log_density(self, child: str, value: Callable[[str], np.ndarray]) -> np.ndarray:
         family = self.families[child]

@@ -19,6 +19,7 @@ CHAINS = 32
 BURN_IN = 3
 SWEEPS = 5
 BATCH_CELLS = 2**23
+CACHED_CELLS = 2**17  # A batch of plain table look-ups is quickest if it stays in the cache.
 
 # A continuous variable ranges over these many standard deviations of its linear families' product.
 FINE = np.linspace(-6, 6, 61)
@@ -30,22 +31,23 @@ Weighted = tuple[np.ndarray, np.ndarray]  # Values and their weights: points by 
 def given_blanket(query: Query) -> np.ndarray:
     """The target's posterior where it is the only hidden cell."""
     points = query.model.sizes[query.target] or len(FINE)
-    batches = _batches(query, points * _widest(query))
+    batches = _batches(query, CACHED_CELLS // (points * _widest(query)))
     return np.hstack([_summary(b, [_conditional(b, b.target, FINE)]) for b in batches])
 
 
 def simulate(query: Query) -> np.ndarray:
     """An estimate of the target's posterior, whatever is hidden."""
-    cells = PARTICLES * (len(query.hidden) + max(len(COARSE), _widest(query)) * _widest(query))
-    return np.hstack([_simulate_batch(batch) for batch in _batches(query, cells)])
+    points = max(query.model.sizes[name] or len(COARSE) for name in query.hidden)
+    cells = PARTICLES * (len(query.hidden) + points * _widest(query))
+    return np.hstack([_simulate_batch(batch) for batch in _batches(query, BATCH_CELLS // cells)])
 
 
 def _widest(query: Query) -> int:
-    return max(query.model.sizes[child] for child in query.active) or 1
+    return max(map(query.model.cost, query.active))
 
 
-def _batches(query: Query, cells: int) -> list[Query]:
-    step = max(BATCH_CELLS // cells, 1)
+def _batches(query: Query, rows: int) -> list[Query]:
+    step = max(rows, 1)
     return [query.take(slice(start, start + step)) for start in range(0, query.rows, step)]
 
 
@@ -126,16 +128,18 @@ def _conditional(query: Query, name: str, grid: np.ndarray) -> Weighted:
         logs = np.tile(-0.5 * grid[:, None, None] ** 2, len(rows))
     values[name] = points
     for child in children:
-        logs = logs + model.log_density(child, values.__getitem__) * query.active[child][rows]
+        density, active = model.log_density(child, values.__getitem__), query.active[child][rows]
+        logs = logs + (density if active.all() else density * active)
     return points, np.exp(logs - log_sum_exp(logs))
 
 
 def _summary(query: Query, seen: list[Weighted]) -> np.ndarray:
     """Pool weighted values into level probabilities, or into a mean and a variance."""
+    if query.model.sizes[query.target]:
+        totals = sum(weights.sum(axis=1) for _, weights in seen)
+        return totals / np.sum(totals, axis=0)
     pairs = (np.broadcast_arrays(*weighted) for weighted in seen)
     points, weights = (np.hstack(arrays) for arrays in zip(*pairs, strict=True))
     weights /= weights.sum(axis=(0, 1))
-    if query.model.sizes[query.target]:
-        return weights.sum(axis=1)
     mean = (weights * points).sum(axis=(0, 1))
     return np.array([mean, (weights * (points - mean) ** 2).sum(axis=(0, 1))])
