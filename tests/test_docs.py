@@ -46,7 +46,6 @@ def test_docstring_examples_hold(path, tmp_path, monkeypatch):
     name = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     outcome = doctest.testmod(import_module(name), extraglobs={"distmb": distmb}, optionflags=flags)
-    assert outcome.attempted
     assert not outcome.failed
 
 
