@@ -33,7 +33,7 @@ def ibn_mb(
 def assemble(
     run: Run, searches: Searches, edges: np.ndarray, limits: Limits, confirm: bool = True
 ) -> Learned:
-    store = v_structures(run, searches, edges, limits.log_alpha, confirm)
+    store = v_structures(run, searches, edges, limits, confirm)
     return orient(run, searches, edges, store)
 
 

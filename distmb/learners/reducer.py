@@ -7,9 +7,12 @@ from functools import partial
 
 import numpy as np
 
+from distmb.graph.adjacency import Adjacency
 from distmb.graph.orientation import Pdag, VStructure
 from distmb.graph.skeleton import REQUIRED, Associates, Searches
 from distmb.learners.run import Arrays, Learned, Run, join
+from distmb.local.backward import Limits
+from distmb.local.blankets.sieve import find_separators
 from distmb.stats.evidence import Evidence, TableEvidence
 from distmb.stats.scores import prefers_reverse
 
@@ -19,21 +22,42 @@ _TRIPLES_A_TASK = 2048
 
 
 def v_structures(
-    run: Run, searches: Searches, edges: np.ndarray, log_alpha: float, confirm: bool = True
+    run: Run, searches: Searches, edges: np.ndarray, limits: Limits, confirm: bool = True
 ) -> list[VStructure]:
     """The V-structure store, strongest first. Each unshielded triple is examined once."""
     skeleton = searches.candidates.where(edges)
     a, child, b = skeleton.two_links()
     separators, known = searches.separator(a, b)
-    unshielded = (skeleton.find(a, b) < 0) & (separators != child[:, None]).all(axis=1)
+    unshielded = skeleton.find(a, b) < 0
+    if run.constraints:  # Pairs that knowledge keeps apart were never searched.
+        allows = run.constraints.allows
+        (apart,) = (unshielded & ~allows(a, b) & ~allows(b, a)).nonzero()
+        if len(apart):
+            pairs = np.column_stack([a[apart], b[apart]])
+            known[apart], found = _separate_late(run, skeleton, limits, pairs)
+            (separators,) = join([(separators,), (found,)])
+            separators[apart], separators = separators[len(a) :], separators[: len(a)]
+    unshielded &= (separators != child[:, None]).all(axis=1)
     triples = np.column_stack([a, b, known, child, separators])[unshielded]
     if not len(triples):
         return []
     blocks = np.array_split(triples, -(-len(triples) // _TRIPLES_A_TASK))
     label = lambda block: run.label(block[:, 3])  # noqa: E731
-    (log_p,) = join(run.map("spouses", _colliders, blocks, log_alpha, confirm, label=label))
+    (log_p,) = join(run.map("spouses", _colliders, blocks, limits.log_alpha, confirm, label=label))
     found = np.argsort(log_p, kind="stable")[: np.count_nonzero(log_p <= 0)]
     return triples[found][:, [0, 3, 1]].tolist()
+
+
+def _separate_late(run: Run, skeleton: Adjacency, limits: Limits, pairs: np.ndarray) -> Arrays:
+    """Whether each pair's neighbours hold a separator, and which."""
+    return join(run.map("separators", _separate, pairs.tolist(), skeleton, limits, label=run.label))
+
+
+def _separate(evidence: Evidence, skeleton: Adjacency, limits: Limits, pair: list[int]) -> Arrays:
+    a, b = pair
+    pool = np.append(skeleton.of(a), skeleton.of(b)).tolist()
+    search = find_separators(evidence, a, [b], pool, limits)
+    return ~search.kept, search.separators
 
 
 def _colliders(evidence: Evidence, log_alpha: float, confirm: bool, triples: np.ndarray) -> Arrays:
@@ -43,7 +67,7 @@ def _colliders(evidence: Evidence, log_alpha: float, confirm: bool, triples: np.
     if confirm:
         log_p = evidence.tests(a, b, given).log_p
         log_p[log_p > max(log_alpha, CONFIRMATION)] = np.nan
-    # A pair with no separator on record may have been forbidden or untestable, not independent.
+    # A pair with no separator on record may have been untestable, not independent.
     unsure = np.flatnonzero(~known & (log_p <= 0))
     independent = evidence.tests(a[unsure], b[unsure], given[unsure, :0]).log_p > log_alpha
     log_p[unsure[~independent]] = np.nan

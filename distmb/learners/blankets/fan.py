@@ -72,7 +72,10 @@ class Fan:
         return [result and result[:-1] for result in results]
 
     def add_knowledge(self, target: int, found: Found, spouses: bool = True) -> Found:
-        """Add the members and roles that required arcs make certain."""
+        """Add the members and roles that required arcs make certain.
+
+        Only a search that knows the target's neighbours can call a child's other parent a spouse.
+        """
         ask = self.ask
         if ask.knowledge is None:
             return found
@@ -147,7 +150,7 @@ def one_by_one(search: Callable[..., Members], fan: Fan, targets: list[int], **o
     """Blankets from a search that has nothing to share between targets."""
     results = fan.each("blankets", partial(_members, partial(search, **own)), targets)
     return [
-        fan.add_knowledge(target, Found(as_members(result), finished=result is not None))
+        fan.add_knowledge(target, Found(as_members(result), finished=bool(result)), spouses=False)
         for target, result in zip(targets, results, strict=True)
     ]
 
