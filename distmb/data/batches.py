@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distmb.data.cells import Blanks
 from distmb.data.read import as_path, blaming, column_names, is_dask, is_parquet, read_table
 from distmb.data.table import BLOCK_CELLS, split
 
@@ -31,11 +30,11 @@ class Batches:
 
 
 @contextmanager
-def open_batches(source: Any, blanks: Blanks, **reading: Any) -> Iterator[Batches]:
+def open_batches(source: Any, **reading: Any) -> Iterator[Batches]:
     path = as_path(source)
     in_pieces = is_parquet(path) if path else is_dask(source)
     if not in_pieces or reading.get("transpose"):
-        frame = read_table(source, missing=blanks.words, **reading)
+        frame = read_table(source, **reading)
         yield Batches(frame.columns.tolist(), len(frame), partial(_by_dtype, frame))
         return
 

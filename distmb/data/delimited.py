@@ -161,8 +161,8 @@ def _read(
     )
     converting = pyarrow.csv.ConvertOptions(
         column_types=dict.fromkeys(map(str, small), pa.int16()),
-        null_values=["", *missing],
-        strings_can_be_null=True,
+        null_values=list(missing),
+        strings_can_be_null=False,
         decimal_point=decimal,
         true_values=[],
         false_values=[],

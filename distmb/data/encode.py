@@ -73,7 +73,7 @@ def encode(source: Any, *, types: Any = None, missing: Any = None, **reading: An
         Names the columns that were set aside, with the reasons.
     """
     blanks = Blanks.of(missing)
-    with open_batches(source, blanks, **reading) as batches:
+    with open_batches(source, missing=missing, **reading) as batches:
         names = sorted(batches.names)
         given = overrides(types, names)
         survey = Survey(names, _allocate(len(names), batches.rows), blanks, given)

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from distmb.data.cells import meaning, parse_number, tidy
+from distmb.data.cells import Blanks, meaning, parse_number, tidy
 from distmb.data.header import UNNAMED
 from distmb.data.messages import listing
 
@@ -43,7 +43,7 @@ def read_table(
     decimal: str | None = None,
     skip_rows: int | None = None,
     encoding: str | None = None,
-    missing: Collection[str] = (),
+    missing: Any = None,
 ) -> pd.DataFrame:
     """A table as a DataFrame with distinct names, all of them strings.
 
@@ -57,15 +57,18 @@ def read_table(
     skip_rows : int, optional
         The lines above the header.
     encoding : str, default UTF-8
-    missing : collection of str
-        Text that a file's parser may already take for a blank, which only saves time.
+    missing : list, optional
+        As for `encode`. A text file's columns of numbers come back with these cells blank;
+        all other columns keep them.
     """
     _check_options(decimal, skip_rows, encoding)
     if (path := as_path(source)) is None:
         frame = _from_memory(source)
     else:
         with blaming(path):
-            frame, decimal = _from_file(path, decimal, skip_rows, encoding or "utf-8", missing)
+            frame, decimal = _from_file(
+                path, decimal, skip_rows, encoding or "utf-8", Blanks.of(missing).words
+            )
     if transpose:
         frame = _transposed(frame)
     frame = frame.set_axis(column_names(frame.columns.tolist()), axis=1)

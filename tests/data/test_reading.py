@@ -95,6 +95,12 @@ def test_values_past_the_first_rows_are_not_cut_to_fit(tmp_path):
     assert read_table(path).iloc[-1].tolist() == [70000, 2.5]
 
 
+def test_a_marker_is_blank_among_numbers_and_kept_among_labels(tmp_path):
+    path = write(tmp_path, "size,region\n" + "NA,EU\n1.5,NA\n" * 10)
+    assert read_table(path).dtypes["size"].kind == "f"
+    assert encode(path, missing=["?"], types={"size": "ignored"}).columns[1].levels == ("EU", "NA")
+
+
 def test_other_formats(frame, tmp_path):
     frame.to_parquet(tmp_path / "a [1].parquet")
     frame.to_excel(tmp_path / "a.xlsx", index=False, startrow=2, startcol=1)
