@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import warnings
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from distmb.data.messages import DataWarning, listing
 from distmb.data.read import read_table
@@ -21,12 +22,18 @@ def is_blank(values: np.ndarray) -> np.ndarray:
     return np.isnan(values) if values.dtype.kind == "f" else values < 0
 
 
+def _folded(name: str) -> str:
+    return name.strip().casefold()
+
+
 class Rows:
     """Reads a column when asked for it, and remembers what it had to take as blank."""
 
     def __init__(
         self, data: Any, columns: Mapping[str, Column], missing: Any, **reading: Any
     ) -> None:
+        if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values())):
+            data = [data]  # A single row.
         self.frame = read_table(data, **reading)
         self.columns = columns
         self.missing = missing
@@ -36,18 +43,34 @@ class Rows:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def series(self, name: str) -> pd.Series | None:
-        """The column of that name, or of the name that distmb's own CSV files give it."""
-        return self.frame.get(name if name in self.frame else escape(name))
+    def header(self, name: str) -> str | None:
+        """A column's name in the rows: as it is, as our CSV guards it, or in another case."""
+        for exact in name, escape(name):
+            if exact in self.frame:
+                return exact
+        others = self._headers.get(_folded(name), [])
+        return others[0] if len(others) == 1 and self._spellings[_folded(name)] == 1 else None
+
+    @cached_property
+    def _headers(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for header in self.frame.columns:
+            found.setdefault(_folded(header), []).append(header)
+        return found
+
+    @cached_property
+    def _spellings(self) -> Counter[str]:
+        return Counter(map(_folded, self.columns))
 
     def lacking(self, names: Sequence[str]) -> list[str]:
-        return [name for name in names if name not in self.frame and escape(name) not in self.frame]
+        return [name for name in names if self.header(name) is None]
 
     def read(self, name: str) -> np.ndarray:
-        column, series = self.columns[name], self.series(name)
-        if series is None:
+        column, header = self.columns[name], self.header(name)
+        if header is None:
             self._absent.append(name)
             return np.full(len(self), BLANK if column.levels else np.nan)
+        series = self.frame[header]
         if column.levels and tuple(getattr(series.dtype, "categories", ())) == column.levels:
             return series.array.codes
         values = column_values(series, column, self.missing)
@@ -67,7 +90,7 @@ class Rows:
             ("levels that the network has not seen", self._unseen),
         ):
             if found:
-                warnings.warn(f"{what} count as blank: {listing(found)}", DataWarning, stacklevel=3)
+                warnings.warn(f"{what} count as blank: {listing(found)}", DataWarning, stacklevel=4)
 
 
 def training_values(
@@ -75,7 +98,7 @@ def training_values(
 ) -> dict[str, np.ndarray]:
     """Every column that was not set aside; each must be there, and hold some value."""
     used = {column.name: column for column in columns if column.kind != "ignored"}
-    rows = Rows(data, used, missing, **reading)
+    rows = Rows(data, {column.name: column for column in columns}, missing, **reading)
     if lacking := rows.lacking(list(used)):
         raise ValueError(f"the data lacks columns of the network: {listing(lacking)}")
     values = {name: rows.read(name) for name in used}

@@ -206,6 +206,7 @@ def test_samples_follow_the_model(mixed):
     [
         (lambda rows: rows.assign(Stalling="endless"), "not seen.*endless in Stalling"),
         (lambda rows: rows.drop(columns="Stalling"), "lack.*Stalling"),
+        (lambda rows: rows.assign(Stalling=None).rename(columns=str.upper), None),
         (lambda rows: rows.assign(Stalling="?", QoE="anything"), None),
         (lambda rows: rows.assign(Stalling=None).drop(columns="QoE").iloc[:, ::-1], None),
     ],
@@ -218,6 +219,14 @@ def test_what_counts_as_blank(change, warning):
     with pytest.warns(DataWarning, match=warning) if warning else nullcontext():
         pd.testing.assert_frame_equal(model.predict_proba(change(rows), "QoE"), want)
     assert want.index.equals(rows.index)
+
+
+def test_a_dict_is_one_row():
+    model = qoe_model()
+    got = model.predict_proba(
+        {"Resolution": "SD", "Stalling": "never", "Artefacts": "visible"}, "QoE"
+    )
+    np.testing.assert_allclose(got, [model.families["QoE"].probabilities[0, 0, 1]])
 
 
 def test_no_rows_give_no_answers(mixed):

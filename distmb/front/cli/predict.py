@@ -26,8 +26,8 @@ def predict(
 ) -> None:
     """Predict one column from the others.
 
-    Prints CSV with one line for each row of DATA, in order: the most probable level or, for a
-    continuous column, its mean. Blank cells are summed out.
+    Prints CSV with one line for each non-empty row of DATA, in order: the most probable level or,
+    for a continuous column, its mean. Blank cells are summed out.
     """
     from distmb.model.files import check_output, save_table, write_csv
 
