@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from distmb.data.table import MISSING
@@ -10,6 +12,10 @@ HALF_RANGE = 32766
 # Irrational, so that whole numbers in other units never sit on a rounding tie.
 NUDGE = 2**0.5 / 1000
 STANDARD_ERRORS = 3
+
+# Interpolating this is finer than the grid, and spares a run the import of scipy.special.
+_Z = np.linspace(-7, 7, 4001)
+_BELOW = np.array([math.erfc(-z / 2**0.5) / 2 for z in _Z.tolist()])
 
 
 def place(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,11 +78,13 @@ def normal_scores(values: np.ndarray) -> np.ndarray:
     return _score_rows(values[None])[0]
 
 
-def _score_rows(block: np.ndarray) -> np.ndarray:
-    from scipy.special import ndtri
+def _quantile(share: np.ndarray) -> np.ndarray:
+    return np.interp(share, _BELOW, _Z)
 
+
+def _score_rows(block: np.ndarray) -> np.ndarray:
     rows = block.shape[1]
-    untied = ndtri((np.arange(rows) + 0.5) / rows)
+    untied = _quantile((np.arange(rows) + 0.5) / rows)
     scores = np.full(block.shape, np.nan)
     for values, out in zip(block, scores, strict=True):
         seen = np.flatnonzero(values == values)  # Sorting is several times as slow with NaN.
@@ -87,5 +95,7 @@ def _score_rows(block: np.ndarray) -> np.ndarray:
             out[order] = untied
         else:
             edges = np.concatenate([[0], starts, [len(seen)]])
-            out[order] = ndtri((edges[:-1] + edges[1:]) / (2 * len(seen))).repeat(np.diff(edges))
+            out[order] = _quantile((edges[:-1] + edges[1:]) / (2 * len(seen))).repeat(
+                np.diff(edges)
+            )
     return scores

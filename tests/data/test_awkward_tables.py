@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 import distmb
+from distmb.data.encode import encode
 from distmb.data.messages import DataWarning
+from distmb.stats.evidence import TableEvidence
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
 ROWS = 1000
@@ -81,6 +83,13 @@ def test_units_do_not_change_the_graph(learn, rng):
     scaled = learn(frame.assign(B=frame.B * 1e-9))
     assert pairs(scaled) == {frozenset("AB"), frozenset("BC")}
     assert arcs(scaled) == arcs(learn(frame))
+
+
+@pytest.mark.parametrize("discrete", [False, True])
+def test_given_its_copy_a_column_is_independent_of_all(rng, discrete):
+    frame = chain(rng) > 0 if discrete else chain(rng)
+    evidence = TableEvidence(encode(frame.assign(C=0.5 * frame.A)).table)
+    assert evidence.tests([[0]], [1], [[2]]).log_p == pytest.approx([0], abs=1e-6)
 
 
 def test_a_forbidden_pair_makes_no_collider(learn, rng):

@@ -21,7 +21,7 @@ def test_normal_scores_match_scipy(rng):
     for values in tied, rng.normal(size=300):
         ranks = rankdata(values, nan_policy="omit")
         expected = norm.ppf((ranks - 0.5) / np.isfinite(values).sum())
-        np.testing.assert_allclose(normal_scores(values), expected, atol=1e-12)
+        np.testing.assert_allclose(normal_scores(values), expected, atol=1e-5)
 
 
 def test_only_wild_columns_are_ranked(rng):
