@@ -29,7 +29,7 @@ class Job:
         self._future: Future[Network] = Future()
         watching = _bars(self._monitor, options.pop("progress", None))
         self._thread = Thread(
-            target=copy_context().run,
+            target=copy_context().run,  # Dask's `Client.as_current` lives in the context.
             args=(self._run, data, options, watching),
             name="distmb-job",
             daemon=True,
@@ -72,19 +72,24 @@ class Job:
         return f"<distmb.Job {self.progress()}>"
 
     def _run(self, data: Any, options: dict[str, Any], watching: AbstractContextManager) -> None:
-        with watching, suppress(InvalidStateError):  # Cancelled meanwhile.
+        with suppress(InvalidStateError):  # Cancelled meanwhile.
             try:
-                network = distmb.learn(data, monitor=self._monitor, progress=False, **options)
+                with watching:
+                    network = self._learn(data, options)
             except BaseException as error:
-                self._end("failed")
                 self._future.set_exception(error)
             else:
-                self._end("finished")
                 self._future.set_result(network)
-
-    def _end(self, state: str) -> None:
         atexit.unregister(self.cancel)
-        self._monitor.end("cancelled" if self._future.cancelled() else state)
+
+    def _learn(self, data: Any, options: dict[str, Any]) -> Network:
+        state = "failed"
+        try:
+            network = distmb.learn(data, monitor=self._monitor, progress=False, **options)
+            state = "finished"
+            return network
+        finally:
+            self._monitor.end("cancelled" if self._future.cancelled() else state)
 
 
 def _bars(monitor: Monitor, progress: bool | None) -> AbstractContextManager:

@@ -6,7 +6,6 @@ import html
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import copy_context
 from threading import Event, Thread
 from time import monotonic
 
@@ -59,8 +58,7 @@ def following(monitor: Monitor, display: Display, delay: float) -> Iterator[None
                     draw(monitor.progress)
                 draw(monitor.progress)
 
-    # The context tells Jupyter which cell the bars belong to.
-    thread = Thread(target=copy_context().run, args=(follow,), name="distmb-bars", daemon=True)
+    thread = Thread(target=follow, name="distmb-bars", daemon=True)
     thread.start()
     try:
         yield

@@ -37,6 +37,8 @@ class Checkpoint:
     """A checkpoint folder, whose maps are opened in the order that the run makes them."""
 
     def __init__(self, folder: str | os.PathLike[str], fingerprint: Mapping[str, str]) -> None:
+        if not isinstance(folder, str | os.PathLike) or folder == "":
+            raise ValueError(f"checkpoint must be the path of a folder, not {folder!r}")
         self.folder = Path(folder).expanduser().absolute()
         self._identity = {**fingerprint, "checkpoint format": FORMAT, "distmb": distmb.__version__}
         self._parts: dict[str, list[Path]] = defaultdict(list)

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import psutil
 from distributed import Client
@@ -25,7 +24,7 @@ def process_cluster():
 @contextmanager
 def spawned(*arguments, **options):
     """A Python process that can import the toys, and gets a kill -9 at the end."""
-    env = {**os.environ, "PYTHONPATH": str(Path(__file__).parent)}
+    env = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
     with psutil.Popen([sys.executable, *arguments], env=env, **options) as process:
         try:
             yield process

@@ -15,7 +15,7 @@ from rig import added_worker, is_clean, listeners, process_cluster, spawned
 from toys import firsts, nap, pids, square, until
 
 from distmb.data.messages import DataWarning
-from distmb.runtime.cluster import backlog, connect
+from distmb.runtime.cluster import backlog, connect, remote
 from distmb.runtime.errors import ClusterError
 from distmb.runtime.monitor import Monitor
 from distmb.runtime.runner import OutOfTime, TaskError, open_runner
@@ -62,6 +62,10 @@ def test_failure_names_the_item_and_the_cause(client):
             runner.map("p", toys.fail_at, range(99), 7, TaskError("mine"))
         with pytest.raises(TaskError, match="Odd: strange"):
             runner.map("p", toys.fail_oddly, range(2))
+        with pytest.raises(TaskError, match="ModuleNotFoundError: No module named 'absent'"):
+            runner.map("p", toys.row_sum, range(2), runner.share(toys.NeedsAbsentModule()))
+        with pytest.raises(ValueError, match="cannot send the job to workers"):
+            runner.share(threading.Lock())
         assert firsts(runner.map("p", square, range(3))) == [0, 1, 4]
 
 
@@ -153,11 +157,18 @@ def test_the_active_client_is_used_and_left_open(small_cluster):
 def test_a_table_too_large_for_a_worker_is_refused_before_it_is_sent(small_cluster):
     small_cluster.workers[0].memory_manager.memory_limit = 8 << 30
     untouched = np.empty(4 << 30, np.uint8)
-    with (
-        open_runner(client=small_cluster) as runner,
-        pytest.raises(ClusterError, match=r"needs 10.31 GiB of memory on each worker"),
-    ):
-        runner.share(toys.Table(untouched))
+    growing = toys.Table(None)
+    growing.derived_bytes = 8 << 30
+    with open_runner(client=small_cluster) as runner:
+        for table in (toys.Table(untouched), growing):
+            with pytest.raises(ClusterError, match=r"needs 10.31 GiB of memory on each worker"):
+                runner.share(table)
+
+
+def test_workers_that_never_take_the_data_do_not_hang_the_run(small_cluster, monkeypatch):
+    monkeypatch.setattr(remote, "receive", toys.refuse)
+    with open_runner(client=small_cluster) as runner, pytest.raises(ClusterError, match="dying"):
+        runner.map("p", square, range(3))
 
 
 def test_a_cluster_without_workers_says_so(small_cluster):

@@ -98,6 +98,8 @@ def test_cancelling_stops_a_map():
         ({"threads": 1.5}, "threads must be a whole number"),
         ({"workers": -1}, "workers must be a whole number"),
         ({"workers": 2, "client": "tcp://127.0.0.1:1"}, "not both"),
+        ({"workers": 10**7}, "has memory for .* workers at most"),
+        ({"checkpoint": True}, "checkpoint must be the path of a folder"),
         ({"time_limit": "1m"}, "time_limit must be a number"),
         ({"time_limit": float("nan")}, "time_limit must be a number"),
     ],

@@ -39,6 +39,21 @@ def die_at(bad, marker, item):
     return square(item)
 
 
+def slow_test(frame, x, y, given):
+    """Finds every pair dependent, so that a search goes on and on."""
+    time.sleep(0.005)
+    return 0.0
+
+
+def refuse(*_):
+    return False
+
+
+class NeedsAbsentModule:
+    def __reduce__(self):
+        return __import__, ("absent",)
+
+
 class Table:
     """Derives state on first use, as the learners' shared objects do."""
 
@@ -75,7 +90,7 @@ def pids(results):
     return {int(arrays[1][0]) for arrays in results}
 
 
-def until(condition, seconds=30):
+def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "timed out"

@@ -49,7 +49,8 @@ class Cluster:
     def share(self, value: Any) -> Shared:
         """The object travels with the first map that uses it, and stays while its handle lives."""
         handle, parcel = Shared(value), Parcel(value)
-        self._crew.reserve(sum(held.nbytes for held in [parcel, *self._parcels.values()]))
+        held = [(handle, parcel), *self._parcels.items()]
+        self._crew.reserve(sum(_footprint(shared.value, sent.nbytes) for shared, sent in held))
         self._parcels[handle] = parcel
         return handle
 
@@ -84,6 +85,11 @@ class Cluster:
             raise lost_scheduler() from error
         finally:
             future.cancel()
+
+
+def _footprint(value: Any, nbytes: int) -> int:
+    """An object and what tasks derive from it: as much again, unless it has `derived_bytes`."""
+    return nbytes + int(getattr(value, "derived_bytes", nbytes))
 
 
 @contextmanager

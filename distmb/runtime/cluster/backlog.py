@@ -8,7 +8,7 @@ from collections import Counter, deque
 from distmb.runtime.tasks import Entry, Outcome
 
 # A batch costs Dask a few milliseconds; the longest one bounds the work lost with a worker.
-SHORTEST, LONGEST = 0.05, 0.5
+SHORTEST, LONGEST = 0.1, 0.75
 MOST_LOSSES = 4  # As in Dask: work that was under this many dying workers may be what kills them.
 
 
@@ -25,7 +25,7 @@ class Backlog:
 
     def take(self, width: int) -> list[Entry]:
         """The next batch. Batches shrink as the backlog does, so that workers end together."""
-        size = len(self.waiting) / (4 * width)
+        size = len(self.waiting) / (3 * width)
         if self._pace:
             even = len(self.waiting) / width
             size = min(max(size, min(SHORTEST / self._pace, even)), LONGEST / self._pace)

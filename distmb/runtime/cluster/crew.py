@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import pickle
 import pkgutil
 import warnings
 from collections.abc import Awaitable, Callable, Sequence
@@ -15,6 +16,8 @@ from uuid import uuid4
 import dask
 from dask.utils import format_bytes, parse_timedelta
 from distributed import Client
+from distributed.core import clean_exception
+from distributed.protocol import to_serialize
 
 import distmb
 from distmb.data.messages import DataWarning
@@ -82,7 +85,8 @@ class Crew:
             self._chores.remove(chore)
             chore.result()
         patience = patience or self._later_wait
-        if not self.members and monotonic() - self._last_seen > patience:
+        admitting = len(self._chores) > 1  # One is the watch.
+        if not self.members and not admitting and monotonic() - self._last_seen > patience:
             raise ClusterError(
                 f"the cluster has had no workers able to take tasks for {patience:g} s; start "
                 "some, or call client.wait_for_workers(1) first if they are on their way"
@@ -93,8 +97,8 @@ class Crew:
             raise lost_scheduler()
 
     def reserve(self, nbytes: int) -> None:
-        """Require room on each worker for this much data, and as much again derived from it."""
-        self._need = int((BASE_BYTES + 2 * nbytes) / PAUSE_FRACTION)
+        """Require room on each worker for this much data."""
+        self._need = int((BASE_BYTES + nbytes) / PAUSE_FRACTION)
         _refuse([self._memory_fault(member) for member in list(self.members.values())])
 
     def drop(self, member: Member) -> None:
@@ -124,15 +128,18 @@ class Crew:
         self, members: Sequence[Member], function: Callable[..., Any], *args: Any
     ) -> dict[Member, Any]:
         """Each survivor's result or exception. Dask alone would wait long for the dead."""
+        # Unlike `Client.run`, this lets a block pass through the scheduler without being copied.
+        request = remote.request(function, to_serialize(memoryview(pickle.dumps(args, 5))))
         while members := [member for member in members if not member.gone.done()]:
-            addresses = [member.address for member in members]
-            call = self.client.run(function, *args, workers=addresses, on_error="return")
+            call = self.client.scheduler.broadcast(
+                msg=request, workers=[m.address for m in members], on_error="ignore"
+            )
             with suppress(Departed):
                 replies = await unless_gone(members, call)
                 for member in members:
-                    if isinstance(replies[member.address], OSError):
+                    if member.address not in replies:
                         self.drop(member)
-                return {m: replies[m.address] for m in members if not m.gone.done()}
+                return {m: _answer(replies[m.address]) for m in members if not m.gone.done()}
         return {}
 
     def _spawn(self, chore: Any) -> None:
@@ -148,7 +155,6 @@ class Crew:
                 Member(*worker) for worker in running.items() if worker[0] not in self._known
             ]:
                 self._known.update({member.address: member for member in new})
-                self._last_seen = monotonic()
                 self._spawn(self._admit(new, strict))
                 strict = False
             await asyncio.sleep(POLL)
@@ -195,6 +201,10 @@ async def unless_gone(members: Sequence[Member], call: Awaitable[Any]) -> Any:
         raise Departed
     finally:
         answer.cancel()
+
+
+def _answer(reply: dict[str, Any]) -> Any:
+    return reply["result"] if reply["status"] == "OK" else clean_exception(**reply)[1]
 
 
 def lost_scheduler() -> ClusterError:

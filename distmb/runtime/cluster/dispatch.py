@@ -83,7 +83,7 @@ class Dispatch:
             for member in ready:
                 while self._has_room(member, depth, width):
                     self._batches[member].append(batch := self._backlog.take(width))
-                    self._spawn(self._work(member, batch))
+                    self._spawn(self._work(member, batch, priority=1 - depth))
 
     def _has_room(self, member: Member, depth: int, width: int) -> bool:
         """A second batch a thread hides the round trip, but at the end it would only wait."""
@@ -108,9 +108,9 @@ class Dispatch:
                 "logs, and check that they have enough memory"
             )
 
-    async def _work(self, member: Member, batch: list[Entry]) -> None:
+    async def _work(self, member: Member, batch: list[Entry], priority: int) -> None:
         try:
-            reply = await self._submit(member, batch)
+            reply = await self._submit(member, batch, priority)
         finally:
             self._batches[member] = [b for b in self._batches[member] if b is not batch]
         if reply is None:
@@ -124,7 +124,7 @@ class Dispatch:
         for outcome in outcomes:
             self._report(outcome)
 
-    async def _submit(self, member: Member, batch: list[Entry]) -> bytes | None:
+    async def _submit(self, member: Member, batch: list[Entry], priority: int) -> bytes | None:
         """The batch's pickled outcomes, or None if the worker is lost."""
         client, entries = self._crew.client, dumps(batch)
         self._crew.bytes_sent += len(entries)
@@ -135,6 +135,7 @@ class Dispatch:
             entries,
             key=f"distmb-{uuid4().hex}",
             workers=[member.address],
+            priority=priority,  # A batch sent ahead gives way to another job's first.
         )
         try:
             with suppress(Departed, KilledWorker):

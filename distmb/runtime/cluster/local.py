@@ -18,13 +18,22 @@ from threading import Event, Lock, Thread
 from time import sleep
 from typing import Any
 
+import psutil
+
 from distmb.runtime.errors import ClusterError
 from distmb.runtime.monitor import Monitor
 
+PROCESS_BYTES = 320 << 20
 HOST = "127.0.0.1"
 # Without a dashboard Dask still serves HTTP, by default on every interface.
 LISTENERS: dict[str, Any] = {"host": HOST, "dashboard_address": f"{HOST}:0"}
-WORKER_CONFIG = {
+# Dask's self-monitoring would take a few percent of the cores that the workers need.
+LEAN: dict[str, Any] = {
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "5s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.http.routes": [],
+    "distributed.scheduler.work-stealing": False,
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
     # Nothing here can be spilled, so a worker that paused would never resume.
@@ -32,6 +41,8 @@ WORKER_CONFIG = {
     "distributed.worker.memory.spill": False,
 }
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+
+_configuring = Lock()  # Dask's configuration is global, and jobs may start at once.
 
 
 class WorkerProcess:
@@ -82,6 +93,8 @@ class WorkerProcess:
 
 @contextmanager
 def local_cluster(workers: int, threads: int, monitor: Monitor) -> Iterator[Any]:
+    if workers > (most := max(1, psutil.virtual_memory().total // PROCESS_BYTES)):
+        raise ValueError(f"this machine has memory for {most} workers at most, not {workers}")
     with ExitStack() as stack:
         processes = [stack.enter_context(closing(WorkerProcess())) for _ in range(workers)]
 
@@ -89,15 +102,15 @@ def local_cluster(workers: int, threads: int, monitor: Monitor) -> Iterator[Any]
         from distributed import LocalCluster
         from distributed.system import MEMORY_LIMIT
 
-        cluster = stack.enter_context(
-            LocalCluster(
+        with _configuring, dask.config.set(LEAN):
+            cluster = LocalCluster(
                 n_workers=0,
                 threads_per_worker=threads,
                 silence_logs=logging.CRITICAL,
                 scheduler_kwargs={"dashboard": False},
                 **LISTENERS,
             )
-        )
+        stack.enter_context(cluster)
         options = {"nthreads": threads, "memory_limit": MEMORY_LIMIT // workers}
         for process in processes:
             stack.callback(process.close)  # Before the scheduler, which would wait for it.
@@ -135,7 +148,7 @@ def _serve() -> None:
         address, options, config = pickle.load(sys.stdin.buffer)
         Thread(target=end_with_driver, daemon=True).start()
         dask.config.update(dask.config.config, config)
-        dask.config.set(WORKER_CONFIG)
+        dask.config.set(LEAN)
         logging.disable()
         asyncio.run(work(address, options))
     os._exit(0)

@@ -47,7 +47,10 @@ class Parcel:
     def __init__(self, value: Any) -> None:
         self.number = next(_numbers)
         self._frames: list[memoryview] = []
-        self._frames.insert(0, memoryview(dumps(value, self._in_band)))
+        try:
+            self._frames.insert(0, memoryview(dumps(value, self._in_band)))
+        except (TypeError, pickle.PicklingError) as error:
+            raise ValueError(f"cannot send the job to workers ({error}); use threads") from error
         self.sizes = [len(frame) for frame in self._frames]
         self.nbytes = sum(self.sizes)
 

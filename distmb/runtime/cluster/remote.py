@@ -9,8 +9,10 @@ from __future__ import annotations
 import asyncio
 import pickle
 import traceback
+from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin, Worker
 
@@ -28,6 +30,11 @@ class Reference:
     """Stands for a shared object among a task's arguments."""
 
     number: int
+
+
+def request(function: Callable[..., Any], pickled_args: Any) -> dict[str, Any]:
+    """The message with which `Client.run` has a worker call a function."""
+    return {"op": "run", "function": pickle.dumps(function), "args": pickled_args}
 
 
 def open_run(run: str, dask_worker: Worker) -> int | None:
@@ -57,11 +64,16 @@ def run_batch(run: str, call: int, entries: bytes) -> bytes | None:
     held = runs.get(run, {})
     if (arrival := held.get(call)) is None:
         return None
-    task, args = arrival.open()
-    args = [held[arg.number].open() if isinstance(arg, Reference) else arg for arg in args]
+
+    def task(item: Any) -> Any:
+        """Unpickling is part of the attempt: it fails where a user's module is missing."""
+        function, args = arrival.open()
+        args = [held[arg.number].open() if isinstance(arg, Reference) else arg for arg in args]
+        return function(*args, item)
+
     outcomes, start = [], perf_counter()
     for entry in pickle.loads(entries):
-        outcome = attempt(task, args, entry)
+        outcome = attempt(task, (), entry)
         outcomes.append(_portable(outcome))
         # Dask cannot interrupt a task, so a batch looks for itself whether it is still wanted.
         if outcome.error or call not in held or perf_counter() - start > BATCH_LIMIT:
@@ -80,7 +92,7 @@ def _portable(outcome: Outcome) -> Outcome:
 async def sweep(run: str, dask_scheduler: Scheduler) -> None:
     """Close a run on every worker."""
     dask_scheduler.plugins.pop(run, None)
-    call = {"op": "run", "function": pickle.dumps(close_run), "args": pickle.dumps((run,))}
+    call = request(close_run, pickle.dumps((run,)))
     await dask_scheduler.broadcast(msg=call, on_error="ignore")
 
 
