@@ -31,7 +31,8 @@ def dither(codes: np.ndarray, names: Mapping[int, str]) -> list[int]:
     place = _places(codes, batches)
     for v, times in rare.items():
         values = np.where(codes[v] == MISSING, np.nan, codes[v])
-        noise = np.random.default_rng(crc32(ascii(names[v]).encode())).normal(size=rows)[place]
+        rng = np.random.default_rng(crc32(ascii(names[v]).encode()))
+        noise = np.take(rng.normal(size=rows), place)
         values += noise * np.nanstd(values) * np.sqrt(times ** (2 / 3) - 1)
         codes[v] = to_grid(values[None])[0]
     return list(rare)
