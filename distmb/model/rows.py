@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from distmb.data.messages import DataWarning, listing
 from distmb.data.read import read_table
