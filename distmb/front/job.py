@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import atexit
 import sys
 from concurrent.futures import Future, InvalidStateError
 from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import copy_context
 from dataclasses import replace
-from threading import Thread
+from threading import Thread, main_thread
 from typing import TYPE_CHECKING, Any
 
 import distmb
@@ -34,8 +33,8 @@ class Job:
             name="distmb-job",
             daemon=True,
         )
-        atexit.register(self.cancel)
         self._thread.start()
+        Thread(target=self._cancel_at_exit, name="distmb-guard", daemon=False).start()
 
     def progress(self) -> Progress:
         """Where the job stands: its `state`, `phase`, tasks `done` of `total`, and `phases`."""
@@ -71,6 +70,12 @@ class Job:
     def __repr__(self) -> str:
         return f"<distmb.Job {self.progress()}>"
 
+    def _cancel_at_exit(self) -> None:
+        """An `atexit` hook would come after Dask's, which tear the cluster down under the job."""
+        while self._thread.is_alive() and main_thread().is_alive():
+            self._thread.join(0.1)
+        self.cancel()
+
     def _run(self, data: Any, options: dict[str, Any], watching: AbstractContextManager) -> None:
         with suppress(InvalidStateError):  # Cancelled meanwhile.
             try:
@@ -80,7 +85,6 @@ class Job:
                 self._future.set_exception(error)
             else:
                 self._future.set_result(network)
-        atexit.unregister(self.cancel)
 
     def _learn(self, data: Any, options: dict[str, Any]) -> Network:
         state = "failed"

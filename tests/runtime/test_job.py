@@ -1,3 +1,4 @@
+import subprocess
 from concurrent.futures import CancelledError
 from pathlib import Path
 from threading import Event
@@ -6,6 +7,7 @@ import nbformat
 import pandas as pd
 import pytest
 from nbclient import NotebookClient
+from rig import spawned
 from toys import nap, until
 
 import distmb
@@ -50,6 +52,23 @@ def test_a_cancelled_job_stops(gate):
     assert job.progress().done < 10_000
     with pytest.raises(CancelledError):
         job.result()
+
+
+def test_a_job_ends_quietly_with_its_process():
+    code = """if True:
+        import distmb, toys
+        from distmb.runtime.runner import open_runner
+
+        def learn(data, **options):
+            with open_runner(**options) as runner:
+                runner.map("screen", toys.nap, range(9), 600)
+
+        distmb.learn = learn
+        job = distmb.submit(None, workers=1)
+        toys.until(lambda: job.progress().total)
+    """
+    with spawned("-c", code, stderr=subprocess.PIPE) as driver:
+        assert (driver.communicate(timeout=90)[1], driver.wait()) == (b"", 0)
 
 
 def test_a_failed_job_raises_its_error(tmp_path):
