@@ -19,7 +19,7 @@ _WORTHWHILE = 1e-6
 
 
 class Climber(Dag):
-    """A DAG that starts from the required arcs given, and may take parents from `candidates`."""
+    """A DAG that keeps the required arcs, and may take further parents from `candidates`."""
 
     def __init__(
         self,
@@ -44,6 +44,10 @@ class Climber(Dag):
         if key not in self._known:
             self._known[key] = self._gains(child, np.array([x]), sorted(parents)).item()
         return self._known[key]
+
+    def score(self, variables: Iterable[int]) -> float:
+        """What these variables gain by their parents."""
+        return -sum(self._change(v, NONE) for v in variables)
 
     def _helpful(self, child: int, parents: frozenset[int]) -> dict[int, float]:
         """The further parents that would raise a child's score, the best first."""

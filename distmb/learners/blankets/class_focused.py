@@ -122,8 +122,7 @@ def _surroundings(moves: Moves, score: str, refine: bool, ask: Inquiry, target: 
     graph.climb([*heads, *graph.helpful(target, NONE)], partial(moves, ask, graph, target))
     variables = sorted({target, *blanket_in(graph, target)})
     if refine:
-        graph = _climber(ask, gains, variables, indices(variables))
-        graph.climb(variables, graph.any_move)
+        graph = _refine(ask, gains, variables, graph)
     arcs = [(x, v) for v in variables for x in sorted(graph.parents[v])]
     strength = np.array([graph.gain(v, x, graph.family(v) - {x}) + cost for x, v in arcs], float)
     tails, ends = indices(arcs).reshape(-1, 2).T
@@ -131,6 +130,17 @@ def _surroundings(moves: Moves, score: str, refine: bool, ask: Inquiry, target: 
     nothing = Constraints(np.empty((0, 2), int), np.empty((0, 2), int), np.full(len(variables), -1))
     knowledge = nothing if ask.knowledge is None else ask.knowledge.select(variables)
     return tails, ends, compelled_arcs(local, knowledge), strength
+
+
+def _refine(ask: Inquiry, gains: Gains, variables: list[int], raw: Climber) -> Climber:
+    """The better of two free climbs: from no arcs, and from the raw graph with its V-structures."""
+    fresh, onward = (_climber(ask, gains, variables, indices(variables)) for _ in range(2))
+    for x, v in raw.arcs():
+        if not onward.leads(v, x):  # A required arc that is new here may close a cycle.
+            onward.add(x, v)
+    for graph in fresh, onward:
+        graph.climb(variables, graph.any_move)
+    return max(fresh, onward, key=lambda graph: graph.score(variables))
 
 
 def _climber(ask: Inquiry, gains: Gains, heads: list[int], candidates: np.ndarray) -> Climber:

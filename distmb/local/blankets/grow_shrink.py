@@ -19,6 +19,7 @@ Pick = Callable[[Members, np.ndarray], Members]
 Prune = Callable[[Inquiry, int, Members], Members]
 
 _FIRST_BLOCK = 32  # of GSMB's lazy scan
+_ALWAYS_REVIEWED = 16
 _LARGEST_BATCH = 32  # continuous data would let Fast-IAMB admit hundreds, each slow to remove
 
 
@@ -37,14 +38,19 @@ def grow_shrink(
     """
     possible = ask.possible_members(target) if within is None else within
     members = ask.marginal(target, ask.required_members(target))
-    seen = {frozenset(members)}
+    pruned, seen = members, {frozenset(members)}
     while _may_grow(ask, members) and (picked := pick(members, _outsiders(possible, members))):
         members = members | picked
-        if interleave:
-            members = prune(ask, target, members)
+        if interleave and _review_is_due(len(members), len(pruned)):
+            members = pruned = prune(ask, target, members)
             interleave = frozenset(members) not in seen
             seen.add(frozenset(members))
-    return members if interleave else prune(ask, target, members)
+    return members if members is pruned else prune(ask, target, members)
+
+
+def _review_is_due(size: int, last_reviewed: int) -> bool:
+    """Testing each of n continuous members costs n⁴, so a large blanket first grows by a quarter."""
+    return size <= _ALWAYS_REVIEWED or size >= 1.25 * last_reviewed
 
 
 def _may_grow(ask: Inquiry, members: Members) -> bool:
@@ -186,30 +192,43 @@ def iamb_fdr(ask: Inquiry, target: int, within: np.ndarray | None = None) -> Mem
     passes. A variable whose move would bring back an earlier state moves no more.
     """
     possible = ask.possible_members(target) if within is None else within
-    count = max(int(possible.sum()), 1)
-    # The default alpha is a level for one test of so many; the ranks correct for that themselves.
-    log_level = min(ask.log_alpha + math.log(count), math.log(0.05))
-    log_level = log_level if ask.corrected else ask.log_alpha
-    ranks = np.arange(1, len(possible) + 1)
-    bounds = log_level + np.log(ranks / (count * (1 / ranks[:count]).sum()))
+    bounds = _fdr_bounds(ask, max(int(possible.sum()), 1))
     members = ask.marginal(target, ask.required_members(target))
-    frozen, seen = set(members), {frozenset(members)}
+    frozen, seen, reviewed = set(members), {frozenset(members)}, 0
     while True:
-        inside = ask.given_the_rest(target, list(members), members)
-        members |= {v: p for v, p in zip(members, inside, strict=True) if not math.isnan(p)}
+        if review := _review_is_due(len(members), reviewed):
+            members |= _reliable(members, ask.given_the_rest(target, list(members), members))
+            reviewed = len(members)
         outsiders = _outsiders(possible, members)[: None if _may_grow(ask, members) else 0]
-        log_p = np.append(inside, ask.scan(target, outsiders, members, log_level).log_p)
-        variables = np.append(list(members), outsiders).astype(int)
-        ranked = np.flatnonzero((log_p <= log_level) | (ranks[: len(log_p)] <= len(members)))
-        ranked = ranked[log_p[ranked].argsort(kind="stable")]
-        member, margin = ranked < len(members), log_p[ranked] - bounds[: len(ranked)]
-        for i in (*ranked[member & (margin > 0)][::-1], *ranked[~member & (margin <= 0)]):
-            v = int(variables[i])
+        log_p = ask.scan(target, outsiders, members, bounds[-1]).log_p
+        hopeful = log_p <= bounds[-1]
+        tested = members | dict(zip(outsiders[hopeful].tolist(), log_p[hopeful], strict=True))
+        ranked = sorted(tested, key=tested.__getitem__)
+        passes = {v: tested[v] <= bounds[min(i, len(bounds) - 1)] for i, v in enumerate(ranked)}
+        failing = [v for v in reversed(ranked) if v in members and not passes[v] and review]
+        for v in failing + [v for v in ranked if v not in members and passes[v]]:
             if v not in frozen and (state := frozenset(members.keys() ^ {v})) not in seen:
+                seen.add(state)
+                if members.pop(v, None) is None:
+                    members[v] = float(tested[v])
+                else:
+                    reviewed = 0
                 break
             frozen.add(v)
         else:
-            return members
-        seen.add(state)
-        if members.pop(v, None) is None:
-            members[v] = float(log_p[i])
+            if review:
+                return members
+            reviewed = 0
+
+
+def _fdr_bounds(ask: Inquiry, count: int) -> np.ndarray:
+    """The largest log p-value that passes at each rank among so many tests."""
+    log_level = ask.log_alpha
+    if ask.corrected:  # The default is the level for one test; the ranks correct for the count.
+        log_level = min(log_level + math.log(count), math.log(0.05))
+    ranks = np.arange(1, count + 1)
+    return log_level + np.log(ranks / (count * (1 / ranks).sum()))
+
+
+def _reliable(members: Members, log_p: list[float]) -> Members:
+    return {v: value for v, value in zip(members, log_p, strict=True) if not math.isnan(value)}

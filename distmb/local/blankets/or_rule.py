@@ -16,12 +16,19 @@ Grower = Callable[[Inquiry, int, np.ndarray | None], Members]
 
 
 def neighbours_within(
-    grow: Grower, ask: Inquiry, target: int, within: np.ndarray | None = None
+    grow: Grower,
+    ask: Inquiry,
+    target: int,
+    within: np.ndarray | None = None,
+    only: int | None = None,
 ) -> Members:
-    """The members of the target's blanket that no subset of that blanket separates from it."""
+    """The members of the target's blanket that no subset of that blanket separates from it.
+
+    With `only`, the other members are not examined.
+    """
     members = grow(ask, target, within)
     certain, apart = ask.required_neighbours(target), set(ask.kept_apart(target))
-    suspects = [v for v in members if v not in certain and v not in apart]
+    suspects = [v for v in members if v not in certain and v not in apart and only in (None, v)]
     search = ask.separators(target, suspects, members)
     weakest = np.where(search.log_p > -np.inf, search.log_p, [members[v] for v in suspects])
     found = zip(suspects, search.kept, weakest.tolist(), strict=True)
@@ -33,12 +40,12 @@ def or_rule(grow: Grower, ask: Inquiry, target: int) -> Members:
     first = neighbourhood(_by_single_variables, ask, target)
     superset = ~ask.outside(target, [*first.kept.tolist(), *_possible_spouses(ask, target, first)])
 
-    def neighbours(v: int) -> Members:
-        return neighbours_within(grow, ask, v, superset & ask.outside(v))
+    def neighbours(v: int, only: int | None = None) -> Members:
+        return neighbours_within(grow, ask, v, superset & ask.outside(v), only)
 
     members = neighbours(target)
     for v in first.kept.tolist():
-        if v not in members and target in (theirs := neighbours(v)):
+        if v not in members and target in (theirs := neighbours(v, only=target)):
             members[v] = theirs[target]
     return members
 

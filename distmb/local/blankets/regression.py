@@ -42,7 +42,8 @@ def weak_members(
     regress = _logistic if table.levels[target] else _linear
     if not y.size:
         return []
-    fit, weak = regress(x, y, counts, np.zeros((len(owner), y.shape[1]))), []
+    fit = regress(x, y, counts, np.zeros((len(owner), y.shape[1])))
+    weak: list[int] = []
     while True:
         for v in _by_wald(fit, owner, [v for v in modelled if v not in certain + weak]):
             rest = owner != v
