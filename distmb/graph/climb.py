@@ -125,7 +125,8 @@ class Climber(Dag):
             allowed = all(self._knowledge.allows(x, v) for x, v in added)
             if not allowed or not self._required.isdisjoint(removed):
                 return False
-        undo = self._swap(move)
+        # A path out of a variable does not depend on that variable's own parents.
+        undo = self._swap(move if len(move) > 1 else {})
         acyclic = not any(self.leads(v, x) for x, v in added)
         self._swap(undo)
         return acyclic

@@ -49,7 +49,7 @@ def grow_shrink(
 
 
 def _review_is_due(size: int, last_reviewed: int) -> bool:
-    """Testing each of n continuous members costs n⁴, so a large blanket first grows by a quarter."""
+    """Testing all of n continuous members costs n⁴, so a large blanket first grows by a fourth."""
     return size <= _ALWAYS_REVIEWED or size >= 1.25 * last_reviewed
 
 
