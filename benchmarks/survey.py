@@ -106,9 +106,8 @@ def measure(drawn, algorithm, **options):
 
 
 def accuracy():
-    """Every algorithm on alarm, at 5,000 rows."""
+    """The survey's algorithms on alarm, at 5,000 rows."""
     drawn = list(samples(yardstick.load("alarm"), 5000))
-    yield {"algorithm": "hybrid (its defaults)", **measure(drawn, "hybrid")}
     plain = [(name, {}) for name in BLANKETS if name not in ("hybrid", "koller-sahami")]
     for algorithm, own in plain + VARIANTS:
         row = {"algorithm": " ".join([algorithm, *(f"{k}={v}" for k, v in own.items())])}
