@@ -1,4 +1,4 @@
-"""How kernels are compiled, cached and chosen by the type of their data.
+"""How kernels are compiled and cached.
 
 Kernels allocate nothing: callers hand them their scratch arrays. That lets numba drop reference
 counting, which would cost more than a small test does, and it shortens compiling.
@@ -7,6 +7,7 @@ counting, which would cost more than a small test does, and it shortens compilin
 from __future__ import annotations
 
 import hashlib
+import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,17 +17,20 @@ from typing import Any, TypeVar
 
 import numba
 from numba.core import caching
+from numba.core.ccallback import CFunc
 from numba.extending import overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_UNCOUNTED = {"_nrt": False, "error_model": "numpy"}
+_COMPILED = re.compile(rb"distmb\.jit|\ndef answer_")  # marks a file that holds compiled code
+OPTIONS = {**_UNCOUNTED, "no_cfunc_wrapper": True}
 
 
 @cache
 def _sources_digest() -> str:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
-    return hashlib.sha256(b"".join(s for s in sources if b"distmb.jit" in s)).hexdigest()
+    return hashlib.sha256(b"".join(s for s in sources if _COMPILED.search(s))).hexdigest()
 
 
 @cache
@@ -50,29 +54,33 @@ class _Cache(caching.FunctionCache):
         return compiled
 
 
+def _cached(compiled: Any) -> Any:
+    with suppress(RuntimeError):  # No writable folder: compile in each process.
+        compiled._cache = _Cache(getattr(compiled, "__wrapped__", compiled))
+    return compiled
+
+
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It runs without the GIL and is cached on disk."""
-    compiled = numba.njit(nogil=True, **OPTIONS)(function)
-    with suppress(RuntimeError):  # No writable folder: compile in each process.
-        compiled._cache = _Cache(function)
-    return compiled
+    return _cached(numba.njit(nogil=True, **OPTIONS)(function))
 
 
 def helper(function: F) -> F:
     """Let kernels call a function, which stays plain Python for other callers."""
-    return register_jitable(**OPTIONS)(function)
+    return register_jitable(forceinline=True, **OPTIONS)(function)
 
 
-def compiled_as(function: Callable[..., Any], choose: Callable[..., Any]) -> None:
-    """Compile calls of `function` as the function that `choose` picks for the argument types."""
-    overload(function, jit_options=OPTIONS, strict=False)(choose)
+def compiled_as(function: Callable[..., Any], replacement: Callable[..., Any]) -> None:
+    """Have kernels call `replacement` where Python calls `function`."""
+    overload(function, jit_options=OPTIONS, strict=False)(lambda *_: replacement)
 
 
-def by_data_type(implementations: dict[type, Callable[..., Any]]) -> Callable[[F], F]:
-    """In kernels, replace a function by the one listed for its first argument's named tuple."""
+@cache  # keeps the machine code alive
+def entry_point(function: Callable[..., Any], signature: Any) -> CFunc:
+    """Compile a function that kernels call by its `address`.
 
-    def register(function: F) -> F:
-        compiled_as(function, lambda data, *_: implementations[data.instance_class])
-        return function
-
-    return register
+    numba compiles a callee again inside each of its callers, but not across such a call.
+    """
+    compiled = _cached(CFunc(function, (signature.args, signature.return_type), {}, _UNCOUNTED))
+    compiled.compile()
+    return compiled

@@ -17,6 +17,10 @@ class Adjacency(NamedTuple):
     other: np.ndarray
 
     @classmethod
+    def empty(cls, size: int) -> Adjacency:
+        return cls(np.zeros(size + 1, np.int64), np.empty(0, np.int64))
+
+    @classmethod
     def of_sizes(cls, sizes: np.ndarray, other: np.ndarray) -> Adjacency:
         return cls(np.concatenate([[0], np.cumsum(sizes)]), other.astype(np.int64, copy=False))
 
@@ -61,6 +65,12 @@ class Adjacency(NamedTuple):
         wanted = owners * self.size + others
         at = np.searchsorted(keys, wanted)
         return np.where(keys[at] == wanted, at, -1)
+
+    def differs(self, other: Adjacency) -> np.ndarray:
+        """For each variable, whether its two sorted lists differ."""
+        different = self.degrees != other.degrees
+        different[self.owner[other.find(self.owner, self.other) < 0]] = True
+        return different
 
     def two_links(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Every a, v, b such that v lists a before b."""

@@ -19,6 +19,10 @@ class Dag:
             self.parents[b].add(a)
             self.children[a].add(b)
 
+    @staticmethod
+    def of(parents: Adjacency) -> Dag:
+        return Dag(parents.size, zip(parents.other.tolist(), parents.owner.tolist(), strict=True))
+
     def add(self, a: int, b: int) -> None:
         self.parents[b].add(a)
         self.children[a].add(b)

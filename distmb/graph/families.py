@@ -19,6 +19,11 @@ class Families(NamedTuple):
     sets: Adjacency
     values: np.ndarray
 
+    @classmethod
+    def empty(cls, size: int) -> Families:
+        nothing = Adjacency.empty(size)
+        return cls(nothing, nothing, np.empty(0))
+
     def places(self) -> np.ndarray:
         """Each candidate's bit."""
         candidates = self.candidates

@@ -1,11 +1,12 @@
-"""Combine several graphs into one that is at least as good as the first, region by region."""
+"""Combine several graphs into one that is at least as good as any of them, region by region."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from distmb.graph.adjacency import Adjacency
 from distmb.graph.dag import Dag
 from distmb.graph.families import Families
 
@@ -13,49 +14,83 @@ _BETTER = 1e-6
 
 
 def merge(families: Families, choices: Sequence[np.ndarray]) -> tuple[np.ndarray, Dag]:
-    """Take each region from whichever graph scores best there, if that closes no cycle."""
+    """Take each region from whichever graph scores best there, without closing a cycle.
+
+    Of equally good graphs the last leads, so that a search can drift among equivalent ones.
+    """
     values = families.values
-    best, *rivals = sorted(choices, key=lambda choice: -round(values[choice].sum(), 4))
+    *rivals, best = sorted(choices, key=lambda choice: round(values[choice].sum(), 4))
     best = best.copy()
-    parents = families.parents(best)
-    dag = Dag(parents.size, zip(parents.other.tolist(), parents.owner.tolist(), strict=True))
-    for rival in rivals:
-        differing = np.flatnonzero(rival != best)
-        parents = families.parents(rival)
-        theirs = {v: set(parents.of(v).tolist()) for v in differing.tolist()}
-        gains = (values[rival] - values[best]).tolist()
-        for region in list(_regions(dag, theirs)):
-            if sum(gains[v] for v in region) > _BETTER and _adopt(dag, region, theirs):
-                best[region] = rival[region]
+    dag = Dag.of(families.parents(best))
+    for choice in reversed(rivals):
+        gains = values[choice] - values[best]
+        rival = _Rival(dag, families.parents(choice), np.flatnonzero(choice != best), gains)
+        taken = rival.give_better_regions()
+        best[taken] = choice[taken]
     return best, dag
 
 
-def _regions(dag: Dag, theirs: dict[int, set[int]]) -> Iterator[list[int]]:
-    """Groups of variables tied by arcs that the two graphs direct in opposite ways."""
-    seen: set[int] = set()
-    for first in theirs:
-        if first not in seen:
-            seen.add(first)
-            region = [first]
-            for v in region:
-                reversed_arcs = theirs[v] & dag.children[v]
-                reversed_arcs.update(u for u in dag.parents[v] if v in theirs.get(u, ()))
-                region += sorted(reversed_arcs - seen)
-                seen |= reversed_arcs
-            yield region
+class _Rival:
+    """Another graph's parents where they differ from `dag`'s, and what `dag` would gain by each."""
 
+    def __init__(
+        self, dag: Dag, parents: Adjacency, differing: np.ndarray, gains: np.ndarray
+    ) -> None:
+        self.dag = dag
+        self.parents = {v: set(parents.of(v).tolist()) for v in differing.tolist()}
+        self.gains = dict(zip(self.parents, gains[differing].tolist(), strict=True))
 
-def _adopt(dag: Dag, region: list[int], theirs: dict[int, set[int]]) -> bool:
-    old = [(u, v) for v in region for u in dag.parents[v] - theirs[v]]
-    new = [(u, v) for v in region for u in theirs[v] - dag.parents[v]]
-    for arc in old:
-        dag.remove(*arc)
-    for u, v in new:
-        if dag.leads(v, u):
-            for arc in new:
-                dag.remove(*arc)
-            for arc in old:
-                dag.add(*arc)
-            return False
-        dag.add(u, v)
-    return True
+    def give_better_regions(self) -> list[int]:
+        taken: list[int] = []
+        seen: set[int] = set()
+        for v, gain in self.gains.items():
+            if gain > 0 and v not in seen and v in self.parents:
+                region = self._region({v})
+                seen |= region
+                taken += self._offer(region)
+        return taken
+
+    def _offer(self, region: set[int]) -> set[int]:
+        """Give a region if it gains, with whatever else must change to keep cycles out."""
+        while sum(self.gains[v] for v in sorted(region)) > _BETTER:
+            cycle = self._give(region)
+            if not cycle:
+                for v in region:
+                    del self.parents[v]
+                return region
+            more = {v for v in cycle - region if v in self.parents}
+            if not more:
+                break
+            region = self._region(region | more)
+        return set()
+
+    def _region(self, variables: set[int]) -> set[int]:
+        """These, and all tied to them by arcs that the two graphs direct in opposite ways."""
+        region, todo = set(variables), list(variables)
+        for v in todo:
+            opposed = self.parents[v] & self.dag.children[v]
+            opposed.update(u for u in self.dag.parents[v] if v in self.parents.get(u, ()))
+            todo += opposed - region
+            region |= opposed
+        return region
+
+    def _give(self, region: set[int]) -> set[int]:
+        """Change the region's parents; or leave them, and return the cycle that would close."""
+        dag = self.dag
+        old = [(u, v) for v in region for u in dag.parents[v] - self.parents[v]]
+        new = sorted((u, v) for v in region for u in self.parents[v] - dag.parents[v])
+        for arc in old:
+            dag.remove(*arc)
+        for u, v in new:
+            if dag.leads(v, u):
+                cycle = {v}
+                while v != u:
+                    v = next(c for c in sorted(dag.children[v]) if c == u or dag.leads(c, u))
+                    cycle.add(v)
+                for arc in new:
+                    dag.remove(*arc)
+                for arc in old:
+                    dag.add(*arc)
+                return cycle
+            dag.add(u, v)
+        return set()

@@ -13,6 +13,7 @@ from distmb.jit import helper, kernel
 from distmb.local.ranking import sort_descending
 
 _SWEEPS_A_CALL = 10  # then places are spread out again, before floats run out of digits
+_BLOCK = 16
 _IMPOSSIBLE = -1e12  # the value of a variable that comes before a required parent
 
 
@@ -71,7 +72,14 @@ def anneal(
 
 @helper
 def _first_allowed(masks: np.ndarray, at: int, end: int, allowed: int) -> int:
-    while at < end and masks[at] & ~allowed:
+    while at + _BLOCK <= end:  # A block without branches compiles to vector instructions.
+        found = 0
+        for i in range(_BLOCK):
+            found += masks[np.uint64(at + i)] & ~allowed == 0
+        if found:
+            break
+        at += _BLOCK
+    while at < end and masks[np.uint64(at)] & ~allowed:
         at += 1
     return at
 

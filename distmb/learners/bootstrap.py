@@ -9,45 +9,39 @@ import numpy as np
 
 from distmb.data.knowledge import Constraints
 from distmb.data.table import Table
-from distmb.graph.adjacency import Adjacency
-from distmb.graph.orientation import Pdag, compelled_arcs
+from distmb.graph.consensus import Votes, consensus
+from distmb.graph.orientation import compelled_arcs
 from distmb.learners.run import Arrays, Learned, Run, join
 from distmb.runtime.runner import OutOfTime, serial
 from distmb.stats.evidence import TableEvidence
 
 Learner = Callable[[Run], Learned]
 
-_MAJORITY = 0.5
-
 
 def bootstrap(run: Run, learner: Learner, replicates: int) -> Learned:
     """The edges that most replicates share, directed as most of them direct each."""
+    arguments = learner, run.constraints, run.seed
     try:
         networks = run.map(
-            "bootstrap",
-            _replicate,
-            range(replicates),
-            *(learner, run.constraints, run.seed),
-            label="replicate {}".format,
+            "bootstrap", _replicate, range(replicates), *arguments, label="replicate {}".format
         )
     except OutOfTime as stop:
-        finished = [result[:-1] for result in stop.results if result]
-        run.best_so_far = (
-            partial(average, finished, run.size, run.constraints) if finished else None
-        )
-        if not finished:
-            learner(run)  # runs out of time at once, and leaves its own stopgap
-        raise
-    return average(networks, run.size, run.constraints)
+        if finished := [result[:-1] for result in stop.results if result]:
+            run.best_so_far = partial(_average, run, finished)
+            raise
+        return learner(run)  # It too runs out of time at once, but leaves a stopgap.
+    return _average(run, networks)
 
 
 def _replicate(
     evidence: TableEvidence, learner: Learner, constraints: Constraints, seed: int, number: int
 ) -> Arrays:
     table = evidence.table
+    # A row drawn twice counts once. Repeats would look like evidence, and make edges of noise.
+    drawn = np.zeros(table.rows, bool)
     draws = np.random.default_rng([seed, number]).integers(table.rows, size=table.rows)
-    rows = evidence.shared(_rows_by_content, table.codes)[draws]
-    resampled = TableEvidence(Table(table.columns, table.codes.take(rows, axis=1)))
+    drawn[evidence.shared(_rows_by_content, table.codes)[draws]] = True
+    resampled = TableEvidence(Table(table.columns, table.codes.compress(drawn, axis=1)))
     run = Run(serial(), resampled, constraints, seed)
     parents, directed, strength, untested, *_ = learner(run)
     evidence.add_tally(run.tally)
@@ -62,36 +56,15 @@ def _rows_by_content(codes: np.ndarray) -> np.ndarray:
     return np.argsort(digest)
 
 
-def average(networks: list[Arrays], size: int, constraints: Constraints) -> Learned:
+def _average(run: Run, networks: list[Arrays]) -> Learned:
     tails, heads, directed, strength, untested = join(networks)
-    owners, others = np.append(heads, tails), np.append(tails, heads)
-    seen = Adjacency.of_pairs(size, owners, others)
-    links = seen.find(owners, others)
-    count = np.bincount(links, minlength=len(seen.other))
-
-    def mean(forward: np.ndarray, backward: np.ndarray) -> np.ndarray:
-        """By link, over the replicates that have its edge; forward is from `other` to `owner`."""
-        return np.bincount(links, np.append(forward, backward), len(count)) / count
-
-    confidence, edges = count / len(networks), count >= _MAJORITY * len(networks)
-    fixed = mean(directed, np.zeros(len(directed)))
-    direction = mean((1 + directed) / 2, (1 - directed) / 2)  # An open edge counts half each way.
-
-    graph = Pdag(seen.where(edges), constraints)
-    surest_first = np.argsort(-fixed * confidence, kind="stable")
-    agreed = surest_first[(edges & (fixed > _MAJORITY))[surest_first]]
-    for tail, head in zip(seen.other[agreed].tolist(), seen.owner[agreed].tolist(), strict=True):
-        if tail in graph.loose[head]:
-            graph.put(tail, head)
-    graph.propagate()
-    graph.extend(lambda a, b, *_: direction[seen.start[a] + seen.of(a).searchsorted(b)] > _MAJORITY)
-    parents = graph.parent_lists()
-    arcs = seen.find(parents.owner, parents.other)
+    votes = Votes(len(networks), tails, heads, directed)
+    parents = consensus(votes, run.size, run.constraints)
     return Learned(
         parents,
-        compelled_arcs(parents, constraints),
-        mean(strength, strength)[arcs],
-        mean(untested, untested)[arcs] > _MAJORITY,
-        confidence[arcs],
-        direction[arcs],
+        compelled_arcs(parents, run.constraints),
+        votes.mean(parents, strength, strength),
+        votes.mean(parents, untested, untested) > 0.5,
+        votes.support(parents),
+        votes.direction(parents),
     )

@@ -8,17 +8,13 @@ from functools import partial
 from distmb.learners.blankets import class_focused, topology
 from distmb.learners.blankets.fan import Found, find_blankets, one_by_one
 from distmb.learners.blankets.networks import from_blankets, from_neighbours
-from distmb.learners.hybrid import hybrid
+from distmb.learners.hybrid.blankets import hybrid_blankets
+from distmb.learners.hybrid.pipeline import hybrid
 from distmb.learners.ibn_mb import ibn_mb
 from distmb.learners.pc_stable import pc_stable
-from distmb.learners.run import Learned, Run
+from distmb.learners.run import Learned
 from distmb.local.blankets import grow_shrink
 from distmb.local.blankets.koller_sahami import koller_sahami
-
-
-def hybrid_blankets(run: Run, targets: list[int], alpha: float | None = None) -> list[Learned]:
-    return [hybrid(run, alpha)] * len(targets)
-
 
 _SURVEY: dict[str, Callable[..., list]] = {
     "koller-sahami": partial(one_by_one, koller_sahami),

@@ -10,7 +10,7 @@ import numpy as np
 
 from distmb.data.knowledge import Constraints
 from distmb.graph.adjacency import Adjacency
-from distmb.runtime.runner import OutOfTime, Runner, TaskError
+from distmb.runtime.runner import OutOfTime, Runner, TaskError, serial
 from distmb.stats.evidence import Evidence, add_tallies, empty_tally
 
 Arrays = tuple[np.ndarray, ...]
@@ -42,6 +42,10 @@ class Run:
         self.best_so_far: Callable[[], Learned] | None = None  # for when time runs out
         self.partial = False
         self._shared = runner.share(evidence)
+
+    def inline(self) -> Run:
+        """The same search in this thread, with no time limit."""
+        return Run(serial(), self.evidence, self.constraints, self.seed)
 
     def finish(self, learner: Callable[[Run], Learned]) -> Learned:
         """The learner's network or, if time runs out, the best one so far."""

@@ -1,185 +1,238 @@
-"""The parent sets worth having for one variable: those that score above all their subsets.
+"""The parent sets worth having for one variable.
 
-A set is a bit mask over the variable's candidates. Its value is its gain over having no parents,
-less a penalty for each parent.
+A set is a bit mask over the variable's candidates. Its value is its gain over having only the
+required parents, less a penalty for each other parent. The order search will ask for the best set
+among whichever candidates come first, so this search answers that for a list of such offers.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from distmb.jit import helper, kernel
 from distmb.stats.bits import popcount
-from distmb.stats.dispatch import SCORES, Data, gain
+from distmb.stats.dispatch import Data, gain
 from distmb.stats.evidence import TableEvidence, indices
 
 MOST_CANDIDATES = 62
-MOST_SETS = 2048
-_WIDEST = 64
-_SAME = 1e-6  # one set, reached in another order, differs by less
+_ROOM = 2**13  # sets held in one search
+_SLACK = 8.0  # a parent that costs more than this, besides its penalty, leads nowhere
+_DF_A_SCORE = 8  # a score takes about twice as long with so many degrees of freedom
+_HOPELESS = -1e6  # the gain of a parent that cannot be scored
 
-
-class Beam(NamedTuple):
-    """Grow `base` by up to `depth` of the `usable` candidates, keeping `width` sets of each size."""
-
-    base: int
-    usable: int
-    width: int
-    depth: int
+# The columns of `offers`: a mask, how many steps that gain nothing to take within it, and whether
+# to steer by the gains alone.
+OFFERED, PATIENCE, UNPENALISED = range(3)
+# The rows of `_Scratch.sets`. A set's tried bits are the candidates added to or taken from it.
+_MASK, _TRIED, _PROMISING, _LIVE = range(4)
 
 
 class Scoring(NamedTuple):
     penalty: float
-    slack: float  # how far below its best subset a set may be, and still be grown
     required: int
     rows: int
     gains_add_up: bool
+
+
+class Sets(NamedTuple):
+    masks: np.ndarray
+    values: np.ndarray
+
+
+class _Scratch(NamedTuple):
+    sets: np.ndarray
+    values: np.ndarray
+    merits: np.ndarray
+    table: np.ndarray  # a hash table of places, from 1
+    given: np.ndarray
+    budget: np.ndarray  # one number: what is left
+
+
+def _new_scratch() -> _Scratch:
+    sets, table = np.empty((4, _ROOM), np.int64), np.zeros(2 * _ROOM, np.int16)
+    return _Scratch(
+        sets,
+        np.empty(_ROOM),
+        np.empty(_ROOM),
+        table,
+        np.empty(MOST_CANDIDATES, np.int64),
+        np.zeros(1),
+    )
 
 
 def parent_sets(
     evidence: TableEvidence,
     child: int,
     candidates: np.ndarray,
-    beams: Sequence[Beam],
     scoring: Scoring,
-    known: tuple[np.ndarray, np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
-    """The known sets and those that the beams find, best first, with their values."""
-    masks, values = np.empty((3, MOST_SETS), np.int64), np.empty((3, MOST_SETS))
-    kept = len(known[0])
-    masks[0, :kept], values[0, :kept] = known
-    given = np.empty(MOST_CANDIDATES, np.int64)
-    arguments = child, indices(candidates), indices(beams), scoring, masks, values, kept, given
-    kept = evidence.run(_search, *arguments)
-    best_first = np.argsort(-values[0, :kept], kind="stable")
-    return masks[0, best_first], values[0, best_first]
+    known: Sets,
+    start: int,
+    offers: np.ndarray,
+    budget: float,
+) -> Sets:
+    """The sets that beat all their subsets, best first, among the known ones and those found.
+
+    The set `start` and the first offer are served in any case; the other offers, while the
+    `budget` of small scores lasts.
+    """
+    s = evidence.scratch(_new_scratch)
+    s.table.fill(0)
+    s.budget[0] = budget
+    count = min(len(known.masks), _ROOM // 2)
+    s.sets[_MASK, :count], s.values[:count] = known.masks[:count], known.values[:count]
+    arguments = child, indices(candidates), scoring, count, start, offers
+    count = evidence.run(_search, s, *arguments)
+    (promising,) = s.sets[_PROMISING, :count].nonzero()
+    worst_first = promising[s.values[promising].argsort(kind="stable")]
+    masks, values = s.sets[_MASK, worst_first], s.values[worst_first]
+    count = _drop_beaten(masks, values)
+    return Sets(masks[:count][::-1], values[:count][::-1])
+
+
+@kernel
+def _drop_beaten(masks: np.ndarray, values: np.ndarray) -> int:
+    count = 0
+    for i in range(len(masks)):
+        outside, better, beaten = ~masks[i], masks[i + 1 :], False
+        for j in range(len(better)):
+            beaten |= better[j] & outside == 0
+        masks[count], values[count] = masks[i], values[i]
+        count += not beaten
+    return count
 
 
 @kernel
 def _search(
     data: Data,
+    s: _Scratch,
     child: int,
     candidates: np.ndarray,
-    beams: np.ndarray,
     scoring: Scoring,
-    masks: np.ndarray,
-    values: np.ndarray,
-    kept: int,
-    given: np.ndarray,
+    known: int,
+    start: int,
+    offers: np.ndarray,
 ) -> int:
-    kept_masks, kept_values = masks[0], values[0]
-    for b in range(len(beams)):
-        base, usable, width = beams[b, 0], beams[b, 1], beams[b, 2]
-        masks[1, 0] = base
-        values[1, 0] = value = _value(data, child, candidates, base, scoring, given, False)
-        if value > _best_subset(kept_masks, kept_values, kept, base) + _SAME and kept < MOST_SETS:
-            kept_masks[kept], kept_values[kept] = base, value
-            kept += 1
-        found = 1
-        for depth in range(beams[b, 3]):
-            now, following = 1 + depth % 2, 2 - depth % 2
-            front, found = found, 0
-            for f in range(front):
-                mask = masks[now, f]
-                untried = usable & ~mask
-                for earlier in range(f):  # A set one step from an earlier one has been scored.
-                    if popcount(masks[now, earlier] & ~mask) == 1:
-                        untried &= ~masks[now, earlier]
-                for bit in range(len(candidates)):
-                    if not untried >> bit & 1:
-                        continue
-                    grown = mask | 1 << bit
-                    step = _step(data, child, candidates, mask, bit, scoring, given)
-                    if step < -scoring.slack:
-                        continue
-                    value = values[now, f] + step
-                    if not scoring.gains_add_up:
-                        value = _value(data, child, candidates, grown, scoring, given, True)
-                    bound = _best_subset(kept_masks, kept_values, kept, grown)
-                    if value > bound + _SAME and kept < MOST_SETS:
-                        kept_masks[kept], kept_values[kept] = grown, value
-                        kept += 1
-                    if value > bound - scoring.slack:
-                        found = _rank(masks[following], values[following], found, grown, value)
-                        found -= found > width
-    return kept
+    """Best-first search: add or take away one parent of the best set not yet tried that way."""
+    masks, tried, values, merit = s.sets[_MASK], s.sets[_TRIED], s.values, s.merits
+    count = 0
+    for i in range(known + 2):
+        mask = masks[i] if i < known else scoring.required if i == known else start
+        if not s.table[_slot(s, mask)]:
+            value = values[i] if i < known else _value(data, s, child, candidates, mask, scoring)
+            count = _add(s, count, mask, value, True)
+
+    reach = scoring.penalty + _SLACK
+    live = s.sets[_LIVE]  # the sets within the offer, and within reach of the best
+    for o in range(len(offers)):
+        offered, free = (
+            offers[o, OFFERED] | scoring.required,
+            offers[o, OFFERED] & ~scoring.required,
+        )
+        best, idle, seen, alive = -math.inf, 0, 0, 0
+        rebate = scoring.penalty * offers[o, UNPENALISED]
+        while count + len(candidates) < _ROOM and (s.budget[0] > 0 or not o):
+            for i in range(seen, count):
+                if not masks[i] & ~offered:
+                    live[alive] = i
+                    alive += 1
+                    merit[i] = values[i] + rebate * popcount(masks[i])
+                    if merit[i] > best:
+                        best, idle = merit[i], 0
+            pick, seen, listed, alive = -1, count, alive, 0
+            for j in range(listed):
+                i = live[alive] = live[j]
+                if merit[i] > best - reach:
+                    alive += 1
+                    if free & ~tried[i] and (pick < 0 or merit[i] > merit[pick]):
+                        pick = i
+            idle += pick >= 0 and merit[pick] < best
+            if pick < 0 or idle > offers[o, PATIENCE] * (s.budget[0] > 0):
+                break
+
+            mask, todo = masks[pick], free & ~tried[pick]
+            tried[pick] |= todo
+            while todo:
+                bits = todo & ~mask or todo  # Additions go first, since they share their counts.
+                bit = bits & -bits
+                todo ^= bit
+                if s.table[_slot(s, mask ^ bit)]:
+                    continue
+                step = _step(data, s, child, candidates, mask & ~bit, bit, scoring)
+                value = values[pick] + (-step if mask & bit else step)
+                promising = mask & bit != 0 or step > 0
+                if promising and not scoring.gains_add_up:
+                    value = _value(data, s, child, candidates, mask ^ bit, scoring)
+                if promising or step > -reach:
+                    count = _add(s, count, mask ^ bit, value, promising)
+    return count
+
+
+@helper
+def _slot(s: _Scratch, mask: int) -> int:
+    slot = int(np.int64(mask) * 0x2545F4914F6CDD1D) >> 40 & len(s.table) - 1
+    while s.table[slot] and s.sets[_MASK, s.table[slot] - 1] != mask:
+        slot = slot + 1 & len(s.table) - 1
+    return slot
+
+
+@helper
+def _add(s: _Scratch, count: int, mask: int, value: float, promising: bool) -> int:
+    s.table[_slot(s, mask)] = count + 1
+    s.sets[_MASK, count] = mask
+    s.sets[_TRIED, count] = 0
+    s.sets[_PROMISING, count] = promising
+    s.values[count] = value
+    return count + 1
 
 
 @helper
 def _step(
     data: Data,
+    s: _Scratch,
     child: int,
     candidates: np.ndarray,
     mask: int,
     bit: int,
     scoring: Scoring,
-    given: np.ndarray,
 ) -> float:
     """The net gain of one more parent, scaled up to all rows from those that blanks leave."""
     size = 0
     while mask:
-        given[size] = candidates[popcount((mask & -mask) - 1)]
+        s.given[size] = candidates[popcount((mask & -mask) - 1)]
         size += 1
         mask &= mask - 1
-    gained, rows = gain(data, candidates[bit], child, given[:size])
-    data.tally[SCORES] += 1
-    if gained == -math.inf or not rows:
-        return -1e6
+    gained, df, rows = gain(data, candidates[popcount(bit - 1)], child, s.given[:size])
+    s.budget[0] -= 1 + df / _DF_A_SCORE
+    if df < 0:
+        return _HOPELESS
     net = gained - scoring.penalty
     return net * scoring.rows / rows if net > 0 else net
 
 
 @helper
 def _value(
-    data: Data,
-    child: int,
-    candidates: np.ndarray,
-    mask: int,
-    scoring: Scoring,
-    given: np.ndarray,
-    quick: bool,
+    data: Data, s: _Scratch, child: int, candidates: np.ndarray, mask: int, scoring: Scoring
 ) -> float:
     """Sum a set's gains, taking its weakest parent away each time.
 
-    With blanks or mixed kinds, a sum depends on its order. In this one, a set and its nearest
-    rival differ by a single gain, for which both were scored by one model on the same rows.
+    With blanks, a sum depends on its order. In this one, a set and its nearest rival differ by a
+    single gain, for which both were scored on the same rows.
     """
     total = 0.0
     while mask != scoring.required:
-        weakest, least = 0, math.inf
-        for bit in range(len(candidates)):
-            if (mask & ~scoring.required) >> bit & 1:
-                step = _step(data, child, candidates, mask ^ 1 << bit, bit, scoring, given)
-                if step < least:
-                    weakest, least = bit, step
-                if scoring.gains_add_up:
-                    break
-                if quick and step < -scoring.slack:
-                    return -math.inf
+        place = s.table[_slot(s, mask)]
+        if place:
+            return total + s.values[place - 1]
+        weakest, least, bits = 0, math.inf, mask & ~scoring.required
+        while bits:
+            bit = bits & -bits
+            bits ^= bit
+            step = _step(data, s, child, candidates, mask ^ bit, bit, scoring)
+            if step < least:
+                weakest, least = bit, step
         total += least
-        mask ^= 1 << weakest
-        quick = False
+        mask ^= weakest
     return total
-
-
-@helper
-def _best_subset(masks: np.ndarray, values: np.ndarray, count: int, mask: int) -> float:
-    best = -math.inf
-    for i in range(count):
-        if not masks[i] & ~mask and values[i] > best:
-            best = values[i]
-    return best
-
-
-@helper
-def _rank(masks: np.ndarray, values: np.ndarray, count: int, mask: int, value: float) -> int:
-    at = count
-    while at and values[at - 1] < value:
-        masks[at], values[at] = masks[at - 1], values[at - 1]
-        at -= 1
-    masks[at], values[at] = mask, value
-    return count + 1

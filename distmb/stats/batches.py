@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from distmb.jit import kernel
-from distmb.stats.counts import Counts, count
-from distmb.stats.dispatch import SCORES, Data, gain, measure, record
+from distmb.stats.dispatch import COUNT, Data, ask, gain, measure
 from distmb.stats.tail import log_p
 
 LOG_P, STATISTIC, DF, ROWS = range(4)  # the rows of `test_each`'s output
@@ -35,7 +34,6 @@ def test_each(
             if xs[i, j] < 0:
                 continue
             statistic, df, rows = measure(data, xs[i, j], ys[i], given[i][:size])
-            record(data.tally, df, rows)
             remembered = 0 <= df < len(fell_short)
             value = 0.0 if remembered and statistic <= fell_short[df] else log_p(statistic, df)
             if remembered and cutoff < value < 0:
@@ -50,9 +48,8 @@ def test_each(
 def gain_each(data: Data, xs: np.ndarray, child: int, parents: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(xs)):
         out[i] = gain(data, xs[i], child, parents)[0]
-    data.tally[SCORES] += len(xs)
 
 
 @kernel
-def count_cells(counts: Counts, x: int, y: int, given: np.ndarray) -> int:
-    return count(counts, x, y, given)
+def count_cells(data: Data, x: int, y: int, given: np.ndarray) -> int:
+    return int(ask(data, COUNT, x, y, given)[0])

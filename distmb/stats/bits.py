@@ -26,7 +26,7 @@ def _ctpop(context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 
 
-compiled_as(popcount, lambda word: lambda word: _ctpop(word))
+compiled_as(popcount, lambda word: _ctpop(word))
 
 
 @helper

@@ -19,9 +19,10 @@ BITSET_CELLS = 224  # beyond this, scanning the rows is faster
 LARGEST_TABLE = 2.0**62
 _DIGIT = 11
 
-# `Counts.tallies` holds four lists, whose entries have four fields.
+# `Counts.tallies` holds four lists, whose entries have five fields. ROW is the place of the
+# total that an entry adds to: a cell's among the x totals, and a y total's among the strata's.
 CELLS, X_TOTALS, Y_TOTALS, TOTALS = range(4)
-N, Y, X, STRATUM = range(4)
+N, Y, X, STRATUM, ROW = range(5)
 # `Counts.memo` says what the scratch arrays hold; the given variables follow these slots.
 _Y, _GIVEN, _GROUPS, _KEYED, SCORED, _SLOTS = range(6)
 _UNKNOWN, _TOO_MANY = -1, -2
@@ -63,7 +64,7 @@ def new_counts(shared: tuple[np.ndarray, ...]) -> Counts:
             np.empty((groups + 1, 4), np.int64),
             np.empty((3, rows), np.int64),
             np.zeros(max(4 * rows, 2**15) + 1, np.int64),
-            np.empty((4, rows, 4), np.int64),
+            np.empty((4, rows, 5), np.int64),
         )
     )
 
@@ -134,7 +135,9 @@ def _group(
                     return _TOO_MANY
                 rows = bits[first[v] + level]
                 n = intersect(
-                    group_bits[source + g] if step else rows, rows, group_bits[target + made]
+                    group_bits[source + g] if step else rows,
+                    rows,
+                    group_bits[target + made],
                 )
                 groups[made, N] = n
                 groups[made, Y] = level
@@ -155,7 +158,11 @@ def _note(entries: np.ndarray, at: int, n: int, y: int, x: int, stratum: int) ->
 
 @helper
 def _count_bits(
-    group_bits: np.ndarray, groups: np.ndarray, bits: np.ndarray, blanks: bool, cells: np.ndarray
+    group_bits: np.ndarray,
+    groups: np.ndarray,
+    bits: np.ndarray,
+    blanks: bool,
+    cells: np.ndarray,
 ) -> int:
     found = 0
     for g in range(len(groups)):
@@ -179,7 +186,12 @@ def _extend_keys(keys: np.ndarray, codes: np.ndarray, levels: int) -> None:
 
 @helper
 def _count_rows(
-    keys: np.ndarray, codes: np.ndarray, rx: int, ry: int, bins: np.ndarray, cells: np.ndarray
+    keys: np.ndarray,
+    codes: np.ndarray,
+    rx: int,
+    ry: int,
+    bins: np.ndarray,
+    cells: np.ndarray,
 ) -> int:
     blank = len(bins) - 1
     for row in range(len(keys)):
@@ -254,21 +266,23 @@ def margins(tallies: np.ndarray, found: int, bins: np.ndarray) -> Margins:
             total = 0
             while i < found and cells[i, STRATUM] == stratum and cells[i, Y] == y:
                 x = cells[i, X]
-                if not bins[x]:
+                if bins[x] <= xs_before:  # `bins` holds each x's latest place, from 1
                     tallies[X_TOTALS, xs, X] = x
+                    tallies[X_TOTALS, xs, N] = 0
                     xs += 1
-                bins[x] += cells[i, N]
+                    bins[x] = xs
+                cells[i, ROW] = row = bins[x] - 1
+                tallies[X_TOTALS, row, N] += cells[i, N]
                 total += cells[i, N]
                 i += 1
             tallies[Y_TOTALS, ys, N] = total
             tallies[Y_TOTALS, ys, Y] = y
+            tallies[Y_TOTALS, ys, ROW] = strata
             ys += 1
             rows += total
-        for j in range(xs_before, xs):
-            x = tallies[X_TOTALS, j, X]
-            tallies[X_TOTALS, j, N] = bins[x]
-            bins[x] = 0
         tallies[TOTALS, strata, N] = rows - rows_before
         strata += 1
         df += (xs - xs_before - 1) * (ys - ys_before - 1)
+    for i in range(xs):
+        bins[tallies[X_TOTALS, i, X]] = 0
     return Margins(xs, ys, strata, rows, df)

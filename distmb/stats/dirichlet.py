@@ -11,27 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from distmb.jit import helper
-from distmb.stats.counts import (
-    CELLS,
-    LARGEST_TABLE,
-    SCORED,
-    TOTALS,
-    X_TOTALS,
-    Y_TOTALS,
-    Counts,
-    N,
-    Y,
-    count,
-    margins,
-    table_size,
-)
+from distmb.stats.counts import N, Y
 
 # A row per prior: pseudo-counts in each cell, and in each row spread like the child's marginal.
-PRIORS = np.array([[0.02, 0], [0.1, 0], [0.5, 0], [0, 2], [0, 8], [0, 32]])
+PRIORS = np.array([[0.02, 0], [0.1, 0], [0.5, 0], [0, 2], [0, 8], [0, 32], [0, 128]])
 
 _TABLE_ENTRIES = 1024
 _FEWEST_TABULATED = 8  # from here on, Stirling's series is exact to 1e-7
-_CHILD, _BASE, _SUMS = range(3)
+_CHILD, BASE, _SUMS = range(3)
 
 
 class Dirichlet(NamedTuple):
@@ -56,33 +43,16 @@ def new_dirichlet(levels: np.ndarray) -> Dirichlet:
 
 
 @helper
-def dirichlet_gain(
-    c: Counts, d: Dirichlet, x: int, child: int, parents: np.ndarray
-) -> tuple[float, int]:
-    """What the child's score gains by the further parent x, and the rows that this rests on."""
-    if table_size(c.levels, x, child, parents) > LARGEST_TABLE:
-        return -math.inf, 0
-    levels = c.levels[child]
-    if d.memo[_CHILD] != child:
-        d.memo[_CHILD] = child
-        _tabulate(d, c.codes[child], levels, c.bins)
-    t = c.tallies
-    found = count(c, x, child, parents)
-    m = margins(t, found, c.bins)
-    if c.has_blanks[x] or not c.memo[SCORED]:
-        c.memo[SCORED] = not c.has_blanks[x]
-        d.memo[_BASE] = _score(d, levels, t[Y_TOTALS][: m.y_totals], t[TOTALS][: m.totals])
-    return _score(d, levels, t[CELLS][:found], t[X_TOTALS][: m.x_totals]) - d.memo[_BASE], m.rows
-
-
-@helper
 def _tabulated(levels: int) -> int:
     return _FEWEST_TABULATED + _TABLE_ENTRIES // (levels + 1)
 
 
 @helper
-def _tabulate(d: Dirichlet, codes: np.ndarray, levels: int, bins: np.ndarray) -> None:
-    priors, alphas, log_gammas, log_rising, _ = d
+def tabulate(d: Dirichlet, child: int, codes: np.ndarray, levels: int, bins: np.ndarray) -> None:
+    priors, alphas, log_gammas, log_rising, memo = d
+    if memo[_CHILD] == child:
+        return
+    memo[_CHILD] = child
     for row in range(len(codes)):
         if codes[row] >= 0:
             bins[codes[row]] += 1
@@ -104,16 +74,23 @@ def _tabulate(d: Dirichlet, codes: np.ndarray, levels: int, bins: np.ndarray) ->
 
 
 @helper
-def _score(d: Dirichlet, levels: int, cells: np.ndarray, totals: np.ndarray) -> float:
+def family_score(
+    d: Dirichlet,
+    levels: int,
+    cells: np.ndarray,
+    found: int,
+    totals: np.ndarray,
+    rows: int,
+) -> float:
     _, alphas, log_gammas, log_rising, memo = d
     sums, span = memo[_SUMS:], _tabulated(levels)
     for k in range(len(sums)):
         sums[k] = 0.0
-    for i in range(len(cells) + len(totals)):
-        if i < len(cells):
+    for i in range(found + rows):
+        if i < found:
             n, level, sign = cells[i, N], cells[i, Y], 1.0
         else:
-            n, level, sign = totals[i - len(cells), N], levels, -1.0
+            n, level, sign = totals[i - found, N], levels, -1.0
         if n < span:
             for k in range(len(sums)):
                 sums[k] += sign * log_rising[level * span + n, k]

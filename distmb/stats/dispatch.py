@@ -1,111 +1,121 @@
-"""The two questions that searches ask, answered in the way that suits each kind of data.
+"""How searches ask questions, whatever the kind of data.
 
-A search calls `test` or `gain` and is written once. Compiled, it gets the kernel for its data's
-type; uncompiled, it asks any object with a `measure` method, such as the oracle.
+Each kind has one function that answers about x, y and some given variables. A compiled search
+calls it by address, so is compiled once for all kinds. Uncompiled, the same search calls a Python
+function, such as the oracle's.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
-from distmb.jit import by_data_type, helper
-from distmb.stats.counts import Counts, table_size
-from distmb.stats.dirichlet import Dirichlet, dirichlet_gain
-from distmb.stats.g2 import g2
-from distmb.stats.linear import Moments, linear_gain, linear_test
+from distmb.jit import compiled_as, entry_point, helper, kernel
 from distmb.stats.tail import log_p
 
-TESTS, SKIPPED, SCORES, FEWEST_ROWS = range(4)  # the slots of `tally`
+# The questions. An answer is a value, the degrees of freedom and the rows used. The value is a
+# chi-square statistic, what y's score gains by the further parent x, or a number of cells.
+TEST, GAIN, COUNT = range(3)
+Answer = tuple[float, int, int]
+UNRELIABLE = -1  # in place of the degrees of freedom
 
-# With fewer rows a cell than this, a trend in an ordinal column is easier to see than its table.
-_ORDINAL_ROWS_PER_CELL = 10
+TESTS, SKIPPED, SCORES, FEWEST_ROWS = range(4)  # the slots of a tally
+
+_QUESTION = (types.int64, types.int64, types.int64, types.int64[::1])
+_ANSWER = types.Tuple((types.float64, types.int64, types.int64))
+_STATE_WORDS = 512
 
 
-class Discrete(NamedTuple):
+class Data(NamedTuple):
+    """An answering function, the state that it reads, and a tally of the work asked of it."""
+
+    answer: Any
+    state: Any
     tally: np.ndarray
-    rows_per_cell: float
-    counts: Counts
-    dirichlet: Dirichlet
 
 
-class Linear(NamedTuple):
-    tally: np.ndarray
-    moments: Moments
+class Pinned:
+    """Keeps a named tuple of arrays alive, and at an address, for its answering function."""
+
+    def __init__(self, answer: Callable[..., Answer], state: Any, tally: np.ndarray) -> None:
+        self.state = state
+        if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+            self.data = Data(answer, [state], tally)
+            return
+        self._memory = np.empty(_STATE_WORDS, np.int64)
+        address = self._memory.ctypes.data
+        _store(state, address)
+        if answer not in _addresses:
+            signature = _ANSWER(types.CPointer(numba.typeof(state)), *_QUESTION)
+            _addresses[answer] = entry_point(answer, signature).address
+        self.data = Data(_addresses[answer], address, tally)
 
 
-class Mixed(NamedTuple):
-    tally: np.ndarray
-    rows_per_cell: float
-    counts: Counts
-    dirichlet: Dirichlet
-    moments: Moments
-    ordinal: np.ndarray
+_addresses: dict[Callable[..., Answer], int] = {}
 
 
-Data = Any  # one of the three above, or an object with `tally` and `measure`
-Measured = tuple[float, int, int]  # a chi-square statistic, its degrees of freedom, the rows used
+@intrinsic
+def _write(typing: Any, value: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pointer = builder.inttoptr(args[1], context.get_data_type(value).as_pointer())
+        context.pack_value(builder, value, args[0], pointer)
+        return context.get_dummy_value()
+
+    return types.none(value, address), generate
+
+
+@kernel
+def _store(state: Any, address: int) -> None:
+    _write(state, address)
+
+
+@intrinsic
+def _call(typing: Any, answer: Any, state: Any, question: Any, x: Any, y: Any, given: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        arguments = [builder.inttoptr(args[1], ir.IntType(8).as_pointer()), *args[2:]]
+        function = ir.FunctionType(context.get_value_type(_ANSWER), [a.type for a in arguments])
+        return builder.call(builder.inttoptr(args[0], function.as_pointer()), arguments)
+
+    return _ANSWER(answer, state, *_QUESTION), generate
+
+
+def ask(data: Data, question: int, x: int, y: int, given: np.ndarray) -> Answer:
+    """Runs of questions that differ only in x are cheap."""
+    return data.answer(data.state, question, x, y, given)
+
+
+compiled_as(
+    ask,
+    lambda data, question, x, y, given: _call(data.answer, data.state, question, x, y, given),
+)
 
 
 @helper
-def _countable(data: Mixed, x: int, y: int, given: np.ndarray) -> bool:
-    size = table_size(data.counts.levels, x, y, given)  # 0 with a continuous variable
-    ordinal = data.ordinal[x] or data.ordinal[y]
-    for i in range(len(given)):
-        ordinal |= data.ordinal[given[i]]
-    return size > 0 and (not ordinal or size * _ORDINAL_ROWS_PER_CELL <= data.counts.codes.shape[1])
-
-
-def _mixed_measure(data: Mixed, x: int, y: int, given: np.ndarray) -> Measured:
-    if _countable(data, x, y, given):
-        measured = g2(data.counts, x, y, given, data.rows_per_cell)
-        if measured[1] >= 0:
-            return measured
-    return linear_test(data.moments, x, y, given)
-
-
-def _mixed_gain(data: Mixed, x: int, child: int, parents: np.ndarray) -> tuple[float, int]:
-    if _countable(data, x, child, parents):
-        return dirichlet_gain(data.counts, data.dirichlet, x, child, parents)
-    return linear_gain(data.moments, x, child, parents)
-
-
-@by_data_type(
-    {
-        Discrete: lambda data, x, y, given: g2(data.counts, x, y, given, data.rows_per_cell),
-        Linear: lambda data, x, y, given: linear_test(data.moments, x, y, given),
-        Mixed: _mixed_measure,
-    }
-)
-def measure(data: Data, x: int, y: int, given: np.ndarray) -> Measured:
-    return data.measure(x, y, given)
-
-
-@by_data_type(
-    {
-        Discrete: lambda data, x, child, parents: dirichlet_gain(
-            data.counts, data.dirichlet, x, child, parents
-        ),
-        Linear: lambda data, x, child, parents: linear_gain(data.moments, x, child, parents),
-        Mixed: _mixed_gain,
-    }
-)
-def gain(data: Data, x: int, child: int, parents: np.ndarray) -> tuple[float, int]:
-    """What the child's score gains by the further parent x, and the rows that this rests on."""
-    raise NotImplementedError("scores exist only compiled")
-
-
-@helper
-def record(tally: np.ndarray, df: int, rows: int) -> None:
+def measure(data: Data, x: int, y: int, given: np.ndarray) -> Answer:
+    statistic, df, rows = ask(data, TEST, x, y, given)
+    tally = data.tally
     tally[SKIPPED if df < 0 else TESTS] += 1
     if df >= 0 and rows < tally[FEWEST_ROWS]:
         tally[FEWEST_ROWS] = rows
+    return statistic, df, rows
 
 
 @helper
 def test(data: Data, x: int, y: int, given: np.ndarray) -> tuple[float, float]:
-    """The log p-value (NaN if unreliable) and the statistic. Runs with one y and `given` are cheap."""
-    statistic, df, rows = measure(data, x, y, given)
-    record(data.tally, df, rows)
+    """The log p-value, which is NaN if the test would be unreliable, and the statistic."""
+    statistic, df, _ = measure(data, x, y, given)
     return log_p(statistic, df), statistic
+
+
+@helper
+def gain(data: Data, x: int, child: int, parents: np.ndarray) -> Answer:
+    """What the child's score gains by the further parent x."""
+    data.tally[SCORES] += 1
+    gained, df, rows = ask(data, GAIN, x, child, parents)
+    return (-np.inf if df < 0 else gained), df, rows

@@ -12,10 +12,12 @@ import numpy as np
 
 from distmb.data.table import MISSING, Table
 from distmb.stats import batches
-from distmb.stats.counts import CELLS, index_counts, new_counts
+from distmb.stats.counts import BITSET_LEVELS, CELLS, ROW, index_counts, new_counts
 from distmb.stats.dirichlet import new_dirichlet
-from distmb.stats.dispatch import FEWEST_ROWS, Data, Discrete, Linear, Measured, Mixed
-from distmb.stats.linear import index_moments, new_moments
+from distmb.stats.discrete import Discrete, answer_discrete
+from distmb.stats.dispatch import FEWEST_ROWS, UNRELIABLE, Answer, Data, Pinned
+from distmb.stats.linear import MOST_INDICATORS, answer_linear, index_moments, new_moments
+from distmb.stats.mixed import answer_mixed, new_mixed
 
 Variables = Sequence[int] | np.ndarray
 
@@ -53,6 +55,7 @@ class Evidence:
     """
 
     names: list[str]
+    rows = 0
     exact = False  # never wrong, so searches need no budget
 
     def __init__(self) -> None:
@@ -116,7 +119,15 @@ class Evidence:
         """
         xs = indices(xs)
         out = np.zeros((4, *xs.shape))
-        self.run(batches.test_each, xs, indices(ys), indices(given), cutoff, np.zeros(128), out)
+        self.run(
+            batches.test_each,
+            xs,
+            indices(ys),
+            indices(given),
+            cutoff,
+            np.zeros(128),
+            out,
+        )
         return Outcomes._make(out.reshape(4, -1))
 
     def scan(self, target: int, others: Variables, given: Variables = ()) -> Outcomes:
@@ -130,7 +141,7 @@ class TableEvidence(Evidence):
     def __init__(self, table: Table, rows_per_cell: float = ROWS_PER_CELL) -> None:
         super().__init__()
         self.table = table
-        self.names = table.names
+        self.names, self.rows = table.names, table.rows
         self.rows_per_cell = float(rows_per_cell)
         self.kinds = {column.kind for column in table.columns}
 
@@ -138,6 +149,13 @@ class TableEvidence(Evidence):
     def discrete(self) -> bool:
         """Whether every variable has levels."""
         return "continuous" not in self.kinds
+
+    @property
+    def derived_bytes(self) -> int:
+        """About what a process needs beside the table: bitsets, and any indicator columns."""
+        levels = self.table.levels
+        columns = 0 if len(self.kinds) == 1 else np.clip(levels - 1, 1, MOST_INDICATORS).sum()
+        return int(self.rows * (levels[levels <= BITSET_LEVELS].sum() / 8 + 2 * columns))
 
     def select(self, variables: Variables, complete_rows: bool = False) -> TableEvidence:
         table = self.table.select(variables)
@@ -148,21 +166,29 @@ class TableEvidence(Evidence):
     def content(self) -> tuple[Any, ...]:
         return [column.kind for column in self.table.columns], self.table.codes
 
+    def _discrete(self) -> Pinned:
+        codes, levels = self.table.codes, self.table.levels
+        counts = new_counts(self.shared(index_counts, codes, levels))
+        state = Discrete(counts, new_dirichlet(levels), self.rows_per_cell)
+        return Pinned(answer_discrete, state, empty_tally())
+
+    def _linear(self) -> Pinned:
+        moments = new_moments(self.shared(index_moments, self.table))
+        return Pinned(answer_linear, moments, empty_tally())
+
+    def _mixed(self) -> Pinned:
+        parts = self.scratch(self._discrete).data, self.scratch(self._linear).data
+        return Pinned(answer_mixed, new_mixed(self.table, *parts), empty_tally())
+
     def _new_data(self) -> Data:
-        table, tally = self.table, empty_tally()
-        if self.kinds == {"continuous"}:
-            return Linear(tally, new_moments(self.shared(index_moments, table)))
-        counts = new_counts(self.shared(index_counts, table.codes, table.levels))
-        discrete = Discrete(tally, self.rows_per_cell, counts, new_dirichlet(table.levels))
         if self.kinds == {"categorical"}:
-            return discrete
-        ordinal = np.array([column.kind == "ordinal" for column in table.columns])
-        return Mixed(*discrete, new_moments(self.shared(index_moments, table)), ordinal)
+            return self.scratch(self._discrete).data
+        return self.scratch(self._linear if self.kinds == {"continuous"} else self._mixed).data
 
     @cached_property
     def gains_add_up(self) -> bool:
-        """Whether all gains rest on one model and the same rows, so their order is of no account."""
-        return not isinstance(self.data, Mixed) and bool(self.table.codes.min() != MISSING)
+        """Whether all gains rest on the same rows, so that their order is of no account."""
+        return bool(self.table.codes.min() != MISSING)
 
     def gains(self, child: int, others: Variables, parents: Variables = ()) -> np.ndarray:
         """What the child's score gains by each of the others as one more parent."""
@@ -172,32 +198,24 @@ class TableEvidence(Evidence):
 
     def cells(self, x: int, y: int, given: Variables = ()) -> np.ndarray:
         """The non-empty cells of a table, a row each: count, level of y, level of x, stratum."""
-        counts = self.data.counts
-        found = batches.count_cells(counts, x, y, indices(given))
-        return counts.tallies[CELLS, :found].copy()
-
-
-class _Asker(NamedTuple):
-    tally: np.ndarray
-    measure: Callable[[int, int, np.ndarray], Measured]
+        found = self.run(batches.count_cells, x, y, indices(given))
+        return self.scratch(self._discrete).state.counts.tallies[CELLS, :found, :ROW].copy()
 
 
 class PythonEvidence(Evidence):
     """Tests answered by Python code. Searches then run uncompiled."""
 
-    rows = 0
-
     def log_p(self, x: str, y: str, given: list[str]) -> float:
         raise NotImplementedError
 
-    def _measure(self, x: int, y: int, given: np.ndarray) -> Measured:
+    def _answer(self, state: None, question: int, x: int, y: int, given: np.ndarray) -> Answer:
         names = self.names
         value = self.log_p(names[x], names[y], [names[v] for v in given])
         # With two degrees of freedom, the chi-square tail at -2 ln p is p itself.
-        return (0.0, -1, 0) if math.isnan(value) else (-2 * value, 2, self.rows)
+        return (0.0, UNRELIABLE, 0) if math.isnan(value) else (-2 * value, 2, self.rows)
 
     def _new_data(self) -> Data:
-        return _Asker(empty_tally(), self._measure)
+        return Data(self._answer, None, empty_tally())
 
     def run(self, kernel: Callable[..., Any], *args: Any) -> Any:
         return super().run(getattr(kernel, "py_func", kernel), *args)

@@ -7,6 +7,7 @@ a cache of bounded size. They are sums of integers, so they do not depend on the
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -14,17 +15,17 @@ import numpy as np
 
 from distmb.data.table import MIN_ROWS, MISSING, Table
 from distmb.jit import helper
-from distmb.stats.g2 import UNRELIABLE
+from distmb.stats.dispatch import GAIN, UNRELIABLE, Answer
 
 MOST_INDICATORS = 31  # the rarest levels of a larger column share one
 MOST_COLUMNS = 256  # in one test
 SPARE_ROWS = 5  # beyond one for each column of a test
 _EXPLAINED = 1e-6  # the share of variance below which a column counts as determined
-_CACHE = 2**18
+_CACHE = 2**20
 _MIXER = 0x2545F4914F6CDD1D
 
 # `Moments.memo` says what the scratch arrays hold; the given variables follow these slots.
-_Y, _GIVEN, _PATTERN, _WITHOUT_Y, _WITH_Y, _MASKED, _ROWS, _SLOTS = range(8)
+_Y, _GIVEN, _PATTERN, _WITHOUT_Y, _WITH_Y, _ROWS, _SLOTS = range(7)
 
 
 class Moments(NamedTuple):
@@ -79,27 +80,24 @@ def new_moments(shared: tuple[np.ndarray, ...]) -> Moments:
     )
 
 
-@helper
-def linear_test(m: Moments, x: int, y: int, given: np.ndarray) -> tuple[float, int, int]:
-    """Fisher's z, squared, for two single columns; else Bartlett's likelihood-ratio statistic."""
-    loss, dx, dy, dz, rows = _wilks(m, x, y, given)
+def answer_linear(
+    state: Sequence[Moments], question: int, x: int, y: int, given: np.ndarray
+) -> Answer:
+    """Fisher's z squared for two single columns, else Bartlett's statistic; or the gain in BIC."""
+    loss, dx, dy, dz, rows = _wilks(state[0], x, y, given)
     if dx < 0:
         return 0.0, UNRELIABLE, rows
+    spare = rows - dz - 1 - (dx + dy + 1) / 2
+    if question == GAIN:  # A column explains more by chance the fewer rows are left to spare.
+        return (
+            (rows * loss - dx * dy * math.log(rows) * rows / spare) / 2,
+            dx * dy,
+            rows,
+        )
     if dx * dy == 1:
         z = math.log1p(math.sqrt(-math.expm1(-loss))) + loss / 2
         return (rows - dz - 3) * z * z, 1, rows
-    return (rows - dz - 1 - (dx + dy + 1) / 2) * loss, dx * dy, rows
-
-
-@helper
-def linear_gain(m: Moments, x: int, child: int, parents: np.ndarray) -> tuple[float, int]:
-    """What the child's BIC gains by the further parent x, and the rows that this rests on."""
-    loss, dx, dy, dz, rows = _wilks(m, x, child, parents)
-    if dx < 0:
-        return -math.inf, rows
-    # A column explains more by chance the fewer rows are left to spare.
-    crowding = rows / (rows - dz - 1 - (dx + dy + 1) / 2)
-    return (rows * loss - dx * dy * math.log(rows) * crowding) / 2, rows
+    return spare * loss, dx * dy, rows
 
 
 @helper

@@ -1,0 +1,56 @@
+"""One DAG that agrees with most of several."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from distmb.data.knowledge import Constraints
+from distmb.graph.adjacency import Adjacency
+from distmb.graph.orientation import Pdag
+
+_HALF = 0.5
+
+
+class Votes(NamedTuple):
+    """The arcs of `voters` DAGs, one after another, and whether each is compelled in its own."""
+
+    voters: int
+    tails: np.ndarray
+    heads: np.ndarray
+    directed: np.ndarray
+
+    def mean(self, parents: Adjacency, along: np.ndarray, against: np.ndarray) -> np.ndarray:
+        """For each arc, the mean over the votes for its edge of one of two values a vote."""
+        arcs = parents.find(np.append(self.heads, self.tails), np.append(self.tails, self.heads))
+        size = len(parents.other) + 1
+        totals = np.bincount(arcs + 1, np.append(along, against), size)
+        return totals[1:] / np.bincount(arcs + 1, minlength=size)[1:]
+
+    def support(self, parents: Adjacency) -> np.ndarray:
+        """The share of the DAGs that have each arc's edge."""
+        arcs = parents.find(np.append(self.heads, self.tails), np.append(self.tails, self.heads))
+        return np.bincount(arcs + 1, minlength=len(parents.other) + 1)[1:] / self.voters
+
+    def direction(self, parents: Adjacency) -> np.ndarray:
+        """The share of those that direct it this way. An open edge counts half each way."""
+        return self.mean(parents, (1 + self.directed) / 2, (1 - self.directed) / 2)
+
+
+def consensus(votes: Votes, size: int, constraints: Constraints) -> Adjacency:
+    """The parents in a DAG with the edges of half the voters, directed as most of them compel."""
+    _, tails, heads, directed = votes
+    edges = Adjacency.of_pairs(size, np.append(heads, tails), np.append(tails, heads))
+    edges = edges.where(votes.support(edges) >= _HALF)
+    compelled = votes.mean(edges, directed, np.zeros(len(directed)))
+    surest_first = np.argsort(-compelled * votes.support(edges), kind="stable")
+    agreed = surest_first[compelled[surest_first] > _HALF]
+    graph = Pdag(edges, constraints)
+    for tail, head in zip(edges.other[agreed].tolist(), edges.owner[agreed].tolist(), strict=True):
+        if tail in graph.loose[head]:
+            graph.put(tail, head)
+    graph.propagate()
+    leaning = votes.direction(edges)
+    graph.extend(lambda a, b, *_: leaning[edges.start[a] + edges.of(a).searchsorted(b)] > _HALF)
+    return graph.parent_lists()

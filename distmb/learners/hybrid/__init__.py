@@ -1,0 +1,1 @@
+"""The default learner: tests propose, and a score decides."""

@@ -1,0 +1,86 @@
+"""IBN-MB proposes, workers score parent sets, and the reducer searches orders."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from distmb.graph.adjacency import Adjacency
+from distmb.graph.dag import Dag
+from distmb.graph.families import Families
+from distmb.graph.orientation import compelled_arcs
+from distmb.graph.skeleton import Searches, symmetry_check
+from distmb.graph.surroundings import Surroundings
+from distmb.learners.hybrid.candidates import first_proposals, widen
+from distmb.learners.hybrid.orders import improve, settle
+from distmb.learners.hybrid.scoring import Round, score_families, strengths
+from distmb.learners.ibn_mb import assemble, search_neighbours
+from distmb.learners.run import Learned, Run
+from distmb.learners.screen import screen
+from distmb.local.backward import Limits
+from distmb.local.parent_sets import MOST_CANDIDATES
+
+ROUNDS = 6
+_NO_BETTER = 1e-3
+_WEAK = 20  # an edge is weak if its log p-value is within this of chance
+
+
+def hybrid(run: Run, alpha: float | None = None, *, effort: float = 1.0) -> Learned:
+    """Learn a network by score. `effort` scales the sets scored and the sweeps made."""
+    return search(run, alpha, effort, width=run.size)
+
+
+def loose_limits(run: Run, alpha: float | None) -> Limits:
+    """The score has the last word, so the tests may be lenient and shallow."""
+    return Limits.of(run.evidence, alpha or min(0.05, 10 / run.size), budget=24, max_size=3)
+
+
+def search(run: Run, alpha: float | None, effort: float, width: int) -> Learned:
+    """`width` is the number of columns from which the run's were picked."""
+    if np.bincount(run.constraints.required[:, 1], minlength=1).max() > MOST_CANDIDATES:
+        raise ValueError(f"hybrid takes at most {MOST_CANDIDATES} required parents a column")
+    limits = loose_limits(run, alpha)
+    associates = screen(run, limits.log_alpha)
+    searches = search_neighbours(run, associates, limits)
+    edges = symmetry_check(searches)
+    parents = assemble(run, searches, edges, limits).parents
+    penalty = math.log(run.size * width / _edges_expected(searches, edges, width))
+
+    families, proposals = Families.empty(run.size), first_proposals(associates, searches)
+    order = np.array(Dag.of(parents).topological_order())
+    around, changed, best = Surroundings.of(parents), np.ones(run.size, bool), -math.inf
+    run.best_so_far = partial(_weighed, run.inline, parents, penalty)
+    for number in range(ROUNDS):
+        this = Round(number, run.seed, penalty, effort)
+        families = score_families(run, this, families, proposals, around, changed)
+        parents, order, score = improve(run, this, families, order)
+        run.best_so_far = partial(_weighed, run.inline, parents, penalty)
+        changed = parents.differs(around.parents)
+        unsettled = np.flatnonzero(changed | (number == 0))
+        if score < best + _NO_BETTER or number == ROUNDS - 1 or not len(unsettled):
+            break
+        around, best = Surroundings.of(parents), score
+        proposals = widen(run, unsettled, families.candidates, around, associates, penalty)
+    return _weighed(lambda: run, settle(run, families, order), penalty)
+
+
+def _edges_expected(searches: Searches, edges: np.ndarray, width: int) -> float:
+    """The number of edges that sets the prior odds of one more.
+
+    The penalty decides only the doubtful edges, so it follows how many sure edges are nearly
+    doubtful: where all are strong, a weak one is more likely noise.
+    """
+    beyond_chance = -searches.log_p[edges] - 2 * math.log(width)
+    sure = np.count_nonzero(beyond_chance > 0) / 2
+    weak = np.count_nonzero((beyond_chance > 0) & (beyond_chance < _WEAK)) / 2
+    return 1 + min(max(6 * weak, sure / 10), 2 * sure)
+
+
+def _weighed(where: Callable[[], Run], parents: Adjacency, penalty: float) -> Learned:
+    run = where()
+    directed = compelled_arcs(parents, run.constraints)
+    untested = np.zeros(len(directed), bool)
+    return Learned(parents, directed, strengths(run, parents, penalty), untested)
