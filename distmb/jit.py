@@ -43,9 +43,9 @@ class _Cache(caching.FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = caching.IndexDataCacheFile(
-            self._cache_path, self._impl.filename_base, _sources_digest()
-        )
+        # In the name, since numba unpickles an index, whose types may be gone, to see its stamp.
+        name = f"{self._impl.filename_base}.{_sources_digest()[:16]}"
+        self._cache_file = caching.IndexDataCacheFile(self._cache_path, name, _sources_digest())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         compiled = super().load_overload(signature, context)

@@ -68,7 +68,7 @@ class Run:
     def each_variable(
         self, phase: str, task: Task, *args: Any, variables: np.ndarray | None = None
     ) -> Arrays:
-        """`task(evidence, *args, v)` for each variable, with the results' arrays joined in order."""
+        """`task(evidence, *args, v)` for each variable, with the results joined in order."""
         todo = np.arange(self.size) if variables is None else variables
         step = max(1, math.isqrt(len(todo)) // 2)
         blocks = [todo[start : start + step] for start in range(0, len(todo), step)]

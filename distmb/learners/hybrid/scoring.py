@@ -101,7 +101,7 @@ def _offers(this: Round, around: Surroundings, v: int, bit: dict[int, int]) -> n
     offers = np.zeros((len(masks) + len(flips), 3), np.int64)
     offers[: len(masks), OFFERED] = masks
     offers[len(masks) :, OFFERED] = now ^ flips & everyone
-    # The present order gets more: a few idle steps, then a dive for parents that count only jointly.
+    # The present order gets a few idle steps, then a dive for parents that count only jointly.
     offers[:2, PATIENCE] = 2, 10
     offers[1, UNPENALISED] = True
     return offers
