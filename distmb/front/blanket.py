@@ -45,8 +45,9 @@ def blanket(
 ) -> Any:
     """Find a column's Markov blanket: its parents, its children and their other parents.
 
-    No whole graph is learned, so one target's cost grows with the columns, not with their square.
-    A target's answer is the same alone or among others, wherever the work runs.
+    One target's cost grows with the columns, not with their square. Its answer is the same
+    wherever the work runs. It is also the same alone or among others, except that "hybrid" reads
+    many targets off the whole network, which is then cheaper.
 
     Parameters
     ----------

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from distmb.stats.bdeu import family_gains
-from distmb.stats.counts import STRATUM, N
+from distmb.stats.counts import STRATUM, Counts, N, index_counts, new_counts
 from distmb.stats.dispatch import SCORES
 from distmb.stats.evidence import TableEvidence, Variables, indices
 
@@ -68,9 +68,14 @@ def _mit_penalty(child_levels: int, *parent_levels: int) -> float:
 def _gains(
     evidence: TableEvidence, child: int, others: Variables, parents: list[int], prior: float
 ) -> np.ndarray:
-    data, out = evidence.data, np.empty(len(others))
-    family_gains(data.counts, indices(others), child, indices(parents), prior, out)
-    data.tally[SCORES] += len(others)
+    def family_scratch() -> Counts:
+        return new_counts(
+            evidence.shared(index_counts, evidence.table.codes, evidence.table.levels)
+        )
+
+    counts, out = evidence.scratch(family_scratch), np.empty(len(others))
+    family_gains(counts, indices(others), child, indices(parents), prior, out)
+    evidence.data.tally[SCORES] += len(others)
     return out
 
 
