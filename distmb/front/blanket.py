@@ -17,16 +17,17 @@ from distmb.data.messages import unknown
 from distmb.front.checks import check_values, choose_algorithm
 from distmb.front.learn import edge_table
 from distmb.front.problem import READING, RUNNING, Problem, pose
-from distmb.learners.blankets.fan import Found
+from distmb.learners.blankets.answers import Answer, top_ups
+from distmb.learners.blankets.fan import Found, find_blankets
 from distmb.learners.catalog import BLANKETS
 from distmb.learners.run import Learned, Run
+from distmb.local.blankets.inquiry import Members
 from distmb.model.blanket import Blanket
 from distmb.model.network import Network
 from distmb.model.stats import Stats
 from distmb.runtime.runner import OutOfTime
 from distmb.stats.oracle import Oracle, UserTest
 
-Answer = Found | Learned
 Row = tuple[str, str, float, tuple[str, ...]]  # variable, role, strength, via
 
 _ROLE_ORDER = {"parent": 0, "child": 1, "neighbour": 2, "spouse": 3, "member": 4}
@@ -41,6 +42,7 @@ def blanket(
     knowledge: Knowledge | str | PathLike[str] | None = None,
     test: UserTest | None = None,
     seed: int | None = None,
+    top_up: bool = False,
     **options: Any,
 ) -> Any:
     """Find a column's Markov blanket: its parents, its children and their other parents.
@@ -62,6 +64,9 @@ def blanket(
         The level of each independence test. By default it shrinks with the number of columns.
     knowledge, test, seed : optional
         As for `distmb.learn`.
+    top_up : bool
+        Then add, as plain members, the discrete columns that still tell about the target given its
+        blanket. They show where a target has more inputs than the rows can model.
     **options
         `types`, `missing`, `time_limit`, `checkpoint`, `progress`, `threads`, `workers`, `client`,
         `transpose`, `decimal`, `skip_rows` and `encoding`, as for `distmb.learn`; and the
@@ -90,16 +95,19 @@ def blanket(
     running = {name: options.pop(name) for name in RUNNING if name in options}
     stand_in = test is not None or isinstance(data, Oracle)
     algorithm = "ipc-mb" if stand_in and algorithm == "hybrid" else algorithm
-    check_values(alpha=alpha, seed=seed, test=test)
+    check_values(alpha=alpha, seed=seed, test=test, top_up=top_up)
+    if top_up and stand_in:
+        raise ValueError("top_up needs a table and the built-in tests")
     finder = choose_algorithm(algorithm, BLANKETS, options, stand_in)
     problem = pose(data, knowledge=knowledge, test=test, **reading)
     several = target is None or (isinstance(target, Iterable) and not isinstance(target, str))
     variables = _variables(problem, target if several else [target])
     targets = sorted(set(variables.values()))
     settings = {"algorithm": algorithm, "alpha": alpha, "seed": seed or 0, **options}
-    with problem.open_run(settings | {"targets": targets}, **running) as run:
+    with problem.open_run(settings | {"targets": targets, "top_up": top_up}, **running) as run:
         found = _search(run, lambda: finder(run, targets, alpha, **options), len(targets))
-    answers = dict(zip(targets, found, strict=True))
+        extra = find_blankets(top_ups, run, targets, answers=found) if top_up else [{}] * len(found)
+    answers = dict(zip(targets, zip(found, extra, strict=True), strict=True))
     stats = problem.stats(run, perf_counter() - start)
     blankets = _blankets(problem, {name: answers[v] for name, v in variables.items()}, stats)
     return blankets if several else blankets[str(target)]
@@ -134,10 +142,12 @@ def _search(run: Run, find: Callable[[], list[Any]], count: int) -> list[Answer]
         return [run.best_so_far() if run.best_so_far else Found({}, finished=False)] * count
 
 
-def _blankets(problem: Problem, answers: dict[str, Answer], stats: Stats) -> dict[str, Blanket]:
+def _blankets(
+    problem: Problem, answers: dict[str, tuple[Answer, Members]], stats: Stats
+) -> dict[str, Blanket]:
     """The tables are slices of one, since making a DataFrame can cost more than a search."""
     read = _Reader(problem)
-    rows = [read.rows(name, answer) for name, answer in answers.items()]
+    rows = [read.rows(name, *answer) for name, answer in answers.items()]
     variable, role, strength, via = list(zip(*(r for own in rows for r in own), strict=True)) or (
         [()] * 4
     )
@@ -151,7 +161,7 @@ def _blankets(problem: Problem, answers: dict[str, Answer], stats: Stats) -> dic
     )
     finished, blankets = replace(stats, partial=False), {}
     spans = pairwise(accumulate(map(len, rows), initial=0))
-    for (name, answer), (start, end) in zip(answers.items(), spans, strict=True):
+    for (name, (answer, _)), (start, end) in zip(answers.items(), spans, strict=True):
         own = table[start:end]
         own.index = pd.RangeIndex(end - start)
         done = isinstance(answer, Found) and answer.finished
@@ -169,9 +179,10 @@ class _Reader:
             self._groups[original].append(copy)
         self._last: tuple[Learned, Network] | None = None
 
-    def rows(self, target: str, answer: Answer) -> list[Row]:
+    def rows(self, target: str, answer: Answer, extra: Members) -> list[Row]:
         original = self._copies.get(target, target)
         rows = self._found(answer) if isinstance(answer, Found) else self._read(original, answer)
+        rows += self._found(Found(extra))
         for twin in {original, *self._groups.get(original, ())} - {target}:
             rows.append((twin, "neighbour", float("inf"), ()))
         return sorted(rows, key=lambda row: (_ROLE_ORDER[row[1]], row[0]))

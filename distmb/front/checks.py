@@ -59,6 +59,7 @@ RULES: dict[str, Rule] = {
     "seed": _whole(0),
     "symmetry": _SWITCH,
     "test": (callable, "a function (frame, x, y, given) that returns a p-value"),
+    "top_up": _SWITCH,
 }
 
 

@@ -31,7 +31,8 @@ class MarkovBlanketSelector(SelectorMixin, BaseEstimator):
     n_keep : int, optional
         How many features "koller-sahami" keeps.
     options : dict, optional
-        The algorithm's other options, such as `{"budget": 1000}`.
+        The algorithm's other options, such as `{"budget": 1000}`. With "hybrid", `top_up` is on
+        unless turned off here: a missing feature costs a model more than a spare one.
 
     Attributes
     ----------
@@ -88,7 +89,7 @@ class MarkovBlanketSelector(SelectorMixin, BaseEstimator):
             raise ValueError(f"at least {MIN_ROWS} rows are needed, but n_samples={len(features)}")
         table, target = with_target(features, y, "target" if name in (None, "") else str(name))
         settings = self.get_params(deep=False) | {"types": types_by_name(self.types, features)}
-        settings |= settings.pop("options") or {}
+        settings |= {"top_up": self.algorithm == "hybrid", **(settings.pop("options") or {})}
         if settings["n_keep"] is None:
             del settings["n_keep"]
         self.blanket_ = distmb.blanket(table, target, **settings)

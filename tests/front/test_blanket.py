@@ -158,6 +158,23 @@ def test_copies_of_a_target_are_its_neighbours(algorithm, frame):
     assert set(both["C"].members) == set("DST")
 
 
+def test_a_top_up_finds_more_inputs_of_a_rule_than_reliable_tests_can():
+    rows = pd.DataFrame(np.random.default_rng(0).random((1500, 20)) < 0.15).add_prefix("x")
+    inputs = rows.columns[:12]
+    rows["T"] = rows[inputs].any(axis=1)
+    plain, topped = (distmb.blanket(rows, "T", algorithm="iamb", top_up=on) for on in (False, True))
+    assert set(plain.members) < set(topped.members) == set(inputs)
+    assert topped.stats.tests > plain.stats.tests
+
+
+def test_a_top_up_is_not_fooled_by_sparse_tables():
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.choice(list("ab"), (600, 40))).add_prefix("x").assign(y=rng.random(600))
+    knowledge = distmb.Knowledge(required=[(f"x{i}", "x39") for i in range(8)])
+    found = distmb.blanket(rows, ["x39", "y"], algorithm="iamb", knowledge=knowledge, top_up=True)
+    assert found["x39"].members == found["x39"].parents and found["y"].members == []
+
+
 def test_near_copies_do_not_hide_each_other():
     rows = sample(graph("XT"), 2000)
     rows["W"] = rows["X"].mask(rows.index < 4, "low")

@@ -15,7 +15,7 @@ DAG = graph("AT BT TC SC CD EA")
 
 
 def features_and_target(kind="categorical"):
-    features = sample(DAG, 1500, 1, kind).sort_index(axis=1)
+    features = sample(DAG, 1500, 2, kind).sort_index(axis=1)
     return features, features.pop("T")
 
 
@@ -73,3 +73,9 @@ def test_knowledge_and_options_reach_the_search():
     knowledge = distmb.Knowledge(required=[("E", "T")])
     selector = MarkovBlanketSelector("fbed", knowledge=knowledge, options={"k": 0})
     assert selector.fit(features, target).get_feature_names_out().tolist() == list("ABCE")
+
+
+def test_the_default_keeps_every_input_of_a_rule():
+    features = pd.DataFrame(np.random.default_rng(0).random((1500, 24)) < 0.08).add_prefix("x")
+    selector = MarkovBlanketSelector().fit(features, features.iloc[:, :18].any(axis=1))
+    assert selector.get_support().tolist() == [True] * 18 + [False] * 6

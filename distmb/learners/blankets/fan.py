@@ -155,10 +155,13 @@ def one_by_one(search: Callable[..., Members], fan: Fan, targets: list[int], **o
     ]
 
 
+def as_arrays(members: Members) -> Arrays:
+    return indices(list(members)), np.array(list(members.values()), float)
+
+
 def as_members(result: Arrays | None) -> Members:
     return dict(zip(result[0].tolist(), result[1].tolist(), strict=True)) if result else {}
 
 
 def _members(search: Callable[[Inquiry, int], Members], ask: Inquiry, target: int) -> Arrays:
-    members = ask.obeying(target, search(ask, target))
-    return indices(list(members)), np.array(list(members.values()), float)
+    return as_arrays(ask.obeying(target, search(ask, target)))

@@ -9,7 +9,8 @@ import numpy as np
 
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import REQUIRED, Associates, Searches, symmetry_check
-from distmb.learners.blankets.fan import Fan, Found
+from distmb.learners.blankets.answers import members_of
+from distmb.learners.blankets.fan import Fan
 from distmb.learners.ibn_mb import assemble, search_one
 from distmb.learners.reducer import spanning_forest
 from distmb.learners.run import Arrays, Learned, Run
@@ -51,7 +52,9 @@ def from_blankets(
     Two variables in each other's blanket are joined unless part of the smaller one separates them.
     """
     fan = Fan(run, run.size**2 / 2, alpha, budget, max_condition_size)
-    blankets = [_members(v, b) for v, b in enumerate(algorithm(fan, list(range(run.size)), **own))]
+    blankets = [
+        members_of(v, b) for v, b in enumerate(algorithm(fan, list(range(run.size)), **own))
+    ]
     run.best_so_far = lambda: spanning_forest(run, _associates(run, blankets, mutual=False))
     associates = _associates(run, blankets, mutual=True)
     pools = [sorted(members, key=members.__getitem__) for members in blankets]
@@ -60,17 +63,6 @@ def from_blankets(
     found = run.each_variable("separators", _separate, associates, pool_lists, fan.limits)
     searches = Searches(associates.lists, *found)
     return assemble(run, searches, symmetry_check(searches), fan.limits)
-
-
-def _members(target: int, blanket: Found | Learned) -> Members:
-    if isinstance(blanket, Found):
-        return blanket.members
-    tails, heads = blanket.parents.other, blanket.parents.owner
-    members: Members = {}
-    for arc in np.flatnonzero(np.isin(heads, [target, *heads[tails == target]])).tolist():
-        other = heads[arc] if tails[arc] == target else tails[arc]
-        members.setdefault(int(other), -max(blanket.strength[arc], 0.0))
-    return members
 
 
 def _associates(run: Run, blankets: list[Members], mutual: bool) -> Associates:
