@@ -57,6 +57,13 @@ class Table:
         """Each variable's number of levels; 0 if it is continuous."""
         return np.array([len(column.levels) for column in self.columns], np.int64)
 
+    def rows_by_content(self) -> np.ndarray:
+        """An order of the rows that does not depend on the source's, for random draws to follow."""
+        digest = np.zeros(self.rows, np.int64)
+        for column in self.codes:
+            digest = digest * 0x5851F42D4C957F2D + column
+        return np.argsort(digest)
+
     def select(self, variables: Sequence[int] | np.ndarray) -> Table:
         return Table(tuple(self.columns[v] for v in variables), self.codes[variables])
 

@@ -57,7 +57,7 @@ def cross_validate(
     knowledge = options.pop("knowledge", None) or Knowledge()
     if not isinstance(knowledge, Knowledge):
         knowledge = Knowledge.read(knowledge)  # Here, since workers may lack the file.
-    frame = read_table(data, **layout)
+    frame = read_table(data, missing=missing, **layout)
     dataset = encode(frame, types=types, missing=missing)
     target = _check_target(dataset, str(target))
     _check_options(dataset, knowledge, **options)

@@ -40,20 +40,12 @@ def _replicate(
     # A row drawn twice counts once. Repeats would look like evidence, and make edges of noise.
     drawn = np.zeros(table.rows, bool)
     draws = np.random.default_rng([seed, number]).integers(table.rows, size=table.rows)
-    drawn[evidence.shared(_rows_by_content, table.codes)[draws]] = True
+    drawn[evidence.shared(table.rows_by_content)[draws]] = True
     resampled = TableEvidence(Table(table.columns, table.codes.compress(drawn, axis=1)))
     run = Run(serial(), resampled, constraints, seed)
     parents, directed, strength, untested, *_ = learner(run)
     evidence.add_tally(run.tally)
     return parents.other, parents.owner, directed, strength, untested
-
-
-def _rows_by_content(codes: np.ndarray) -> np.ndarray:
-    """An order of the rows that does not depend on the file's, so that the draws do not either."""
-    digest = np.zeros(codes.shape[1], np.int64)
-    for column in codes:
-        digest = digest * 0x5851F42D4C957F2D + column
-    return np.argsort(digest)
 
 
 def _average(run: Run, networks: list[Arrays]) -> Learned:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,6 +47,16 @@ class Run:
     def inline(self) -> Run:
         """The same search in this thread, with no time limit."""
         return Run(serial(), self.evidence, self.constraints, self.seed)
+
+    @contextmanager
+    def using(self, evidence: Evidence) -> Iterator[None]:
+        """Ask other evidence on the same variables for a while. Only the work done is kept."""
+        before = self.evidence, self._shared, self.untestable, self.best_so_far
+        self.evidence, self._shared = evidence, self.runner.share(evidence)
+        try:
+            yield
+        finally:
+            self.evidence, self._shared, self.untestable, self.best_so_far = before
 
     def finish(self, learner: Callable[[Run], Learned]) -> Learned:
         """The learner's network or, if time runs out, the best one so far."""

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import REQUIRED, Associates
 from distmb.learners.reducer import spanning_forest
 from distmb.learners.run import Arrays, Run, join
 from distmb.runtime.runner import OutOfTime
+from distmb.stats.dispatch import TESTS
 from distmb.stats.evidence import Evidence
 
 MOST_ASSOCIATES = 512  # about so many a variable, which bounds memory when all pairs depend
@@ -27,13 +29,19 @@ def screen(run: Run, log_alpha: float) -> Associates:
     most = side if run.evidence.exact else max(_FEWEST_A_TILE, MOST_ASSOCIATES * side // size)
     label = lambda tile: run.label(tile[0])  # noqa: E731
     try:
-        found = run.map("screen", _screen_tile, tiles, log_alpha, most, label=label)
+        with _blas().limit(limits=1):  # Tasks have a thread each already.
+            found = run.map("screen", _screen_tile, tiles, log_alpha, most, label=label)
     except OutOfTime as stop:
         run.best_so_far = partial(spanning_forest, run, _gather(run, stop.results))
         raise
     associates = _gather(run, found)
     run.best_so_far = partial(spanning_forest, run, associates)
     return associates
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _gather(run: Run, tiles: list[Arrays]) -> Associates:
@@ -58,8 +66,14 @@ def _screen_tile(
     evidence: Evidence, log_alpha: float, most: int, tile: tuple[range, range]
 ) -> Arrays:
     ys, xs = (np.arange(side.start, side.stop) for side in tile)
-    pairs = np.where(xs > ys[:, None], xs, -1)
-    log_p = evidence.tests(pairs, ys, np.empty((len(ys), 0)), log_alpha).log_p.reshape(pairs.shape)
+    pairs = xs > ys[:, None]
+    rows, columns = np.nonzero(pairs & evidence.may_depend(*tile, log_alpha))
+    evidence.data.tally[TESTS] += np.count_nonzero(pairs) - len(rows)
+    log_p = np.zeros(pairs.shape)
+    nothing_given = np.empty((len(rows), 0))
+    log_p[rows, columns] = evidence.tests(
+        xs[columns, None], ys[rows], nothing_given, log_alpha
+    ).log_p
     keep = ~(log_p > log_alpha)
     if max(keep.sum(axis=0).max(), keep.sum(axis=1).max()) > most:
         keep &= _among_smallest(log_p, most) | _among_smallest(log_p.T, most).T

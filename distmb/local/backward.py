@@ -136,13 +136,13 @@ def _eliminate(
             if dropped_at[i] or spent[i] == UNLIMITED:
                 continue
             allowance = (limits.budget - spent[i] + 1) // 2
-            pooled = 0
+            pooled = reached = 0
             for rank in range(len(by_weight)):
                 j = by_weight[rank]
                 present = not dropped_at[j] or (policy.frozen_pool and dropped_at[j] == size)
                 if present and usable[j] and j != i:
                     pool[pooled], pool_weight[pooled] = candidates[j], weight[j]
-                    pooled += 1
+                    pooled, reached = pooled + 1, rank + 1
                     if pooled > allowance + size:
                         break
             if pooled < size:
@@ -162,11 +162,12 @@ def _eliminate(
                 dropped_at[i] = deepest = size
                 for member in range(size):
                     separators[i, member] = subsets.given[member]
-                    for j in range(len(candidates)):
+                    for rank in range(reached):
+                        j = by_weight[rank]
                         if candidates[j] == subsets.given[member]:
                             weight[j] += policy.credit / size**policy.decay
                             break
-                sort_descending(by_weight, weight)
+                sort_descending(by_weight[:reached], weight)
         if not any_reliable:
             break
     return deepest

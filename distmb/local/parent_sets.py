@@ -20,7 +20,7 @@ from distmb.stats.evidence import TableEvidence, indices
 MOST_CANDIDATES = 62
 _ROOM = 2**13  # sets held in one search
 _SLACK = 8.0  # a parent that costs more than this, besides its penalty, leads nowhere
-_DF_A_SCORE = 8  # a score takes about twice as long with so many degrees of freedom
+_CELLS_A_SCORE = 16  # so many take as long as the smallest score
 _HOPELESS = -1e6  # the gain of a parent that cannot be scored
 
 # The columns of `offers`: a mask, how many steps that gain nothing to take within it, and whether
@@ -204,9 +204,9 @@ def _step(
         s.given[size] = candidates[popcount((mask & -mask) - 1)]
         size += 1
         mask &= mask - 1
-    gained, df, rows = gain(data, candidates[popcount(bit - 1)], child, s.given[:size])
-    s.budget[0] -= 1 + df / _DF_A_SCORE
-    if df < 0:
+    gained, work, rows = gain(data, candidates[popcount(bit - 1)], child, s.given[:size])
+    s.budget[0] -= 1 + abs(work) / _CELLS_A_SCORE
+    if work < 0:
         return _HOPELESS
     net = gained - scoring.penalty
     return net * scoring.rows / rows if net > 0 else net

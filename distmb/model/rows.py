@@ -35,7 +35,7 @@ class Rows:
     ) -> None:
         if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values())):
             data = [data]  # A single row.
-        self.frame = read_table(data, **reading)
+        self.frame = read_table(data, missing=missing, **reading)
         self.columns = columns
         self.missing = missing
         self._absent: list[str] = []

@@ -24,6 +24,9 @@ from distmb.stats.dirichlet import BASE, Dirichlet, family_score, tabulate
 from distmb.stats.dispatch import GAIN, TEST, UNRELIABLE, Answer
 from distmb.stats.g2 import g2, pearson
 
+_FEWEST_LINES = 8
+_ROWS_A_LINE = 10
+
 
 class Discrete(NamedTuple):
     counts: Counts
@@ -38,7 +41,8 @@ def answer_discrete(
     c, d, rows_per_cell = state[0]
     size = table_size(c.levels, x, y, given)
     needed = rows_per_cell * size if question == TEST else 0.0
-    if size > LARGEST_TABLE or (len(given) and needed > c.codes.shape[1]):
+    largest = len(c.bins) if question == GAIN and len(given) else LARGEST_TABLE
+    if size > largest or (len(given) and needed > c.codes.shape[1]):
         return 0.0, UNRELIABLE, 0
     t = c.tallies
     found = count(c, x, y, given)
@@ -57,10 +61,13 @@ def answer_discrete(
             statistic = other if other < statistic else statistic
         return statistic, m.df, m.rows
 
+    # A table with a line for every few rows learns repeated rows by heart, not a dependence.
+    if len(given) and m.x_totals > _FEWEST_LINES + m.rows // _ROWS_A_LINE:
+        return 0.0, UNRELIABLE, m.rows
     levels = c.levels[y]
     tabulate(d, y, c.codes[y], levels, c.bins)
     if c.has_blanks[x] or not c.memo[SCORED]:
         c.memo[SCORED] = not c.has_blanks[x]
         d.memo[BASE] = family_score(d, levels, t[Y_TOTALS], m.y_totals, t[TOTALS], m.totals)
     gained = family_score(d, levels, t[CELLS], found, t[X_TOTALS], m.x_totals) - d.memo[BASE]
-    return gained, m.df, m.rows
+    return gained, found, m.rows

@@ -20,7 +20,8 @@ from distmb.jit import compiled_as, entry_point, helper, kernel
 from distmb.stats.tail import log_p
 
 # The questions. An answer is a value, the degrees of freedom and the rows used. The value is a
-# chi-square statistic, what y's score gains by the further parent x, or a number of cells.
+# chi-square statistic, what y's score gains by the further parent x, or a number of cells. A
+# gain comes with a measure of the work it took, in units of about a cell, in place of the df.
 TEST, GAIN, COUNT = range(3)
 Answer = tuple[float, int, int]
 UNRELIABLE = -1  # in place of the degrees of freedom

@@ -18,10 +18,12 @@ from distmb.stats.discrete import Discrete, answer_discrete
 from distmb.stats.dispatch import FEWEST_ROWS, UNRELIABLE, Answer, Data, Pinned
 from distmb.stats.linear import MOST_INDICATORS, answer_linear, index_moments, new_moments
 from distmb.stats.mixed import answer_mixed, new_mixed
+from distmb.stats.prescreen import may_associate, may_correlate
 
 Variables = Sequence[int] | np.ndarray
 
 ROWS_PER_CELL = 5.0
+_WIDE = 128  # variables; with fewer, a prescreen saves less than it takes to load
 _NO_ROWS_YET = 2**62
 
 
@@ -130,6 +132,10 @@ class Evidence:
         )
         return Outcomes._make(out.reshape(4, -1))
 
+    def may_depend(self, ys: range, xs: range, log_alpha: float) -> np.ndarray:
+        """For each y and x > y, false only if a marginal test would find no dependence."""
+        return np.ones((len(ys), len(xs)), bool)
+
     def scan(self, target: int, others: Variables, given: Variables = ()) -> Outcomes:
         """Test the target against each of the others, given one set."""
         return self.tests(indices(others)[None], [target], [given])
@@ -189,6 +195,14 @@ class TableEvidence(Evidence):
     def gains_add_up(self) -> bool:
         """Whether all gains rest on the same rows, so that their order is of no account."""
         return bool(self.table.codes.min() != MISSING)
+
+    def may_depend(self, ys: range, xs: range, log_alpha: float) -> np.ndarray:
+        if len(self) >= _WIDE and self.kinds == {"categorical"}:
+            return may_associate(self.scratch(self._discrete).state.counts, ys, xs, log_alpha)
+        if len(self) >= _WIDE and self.kinds == {"continuous"} and self.gains_add_up:
+            blocks = (self.table.codes[side.start : side.stop] for side in (ys, xs))
+            return may_correlate(next(blocks), next(blocks), log_alpha)
+        return super().may_depend(ys, xs, log_alpha)
 
     def gains(self, child: int, others: Variables, parents: Variables = ()) -> np.ndarray:
         """What the child's score gains by each of the others as one more parent."""

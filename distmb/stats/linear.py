@@ -88,12 +88,11 @@ def answer_linear(
     if dx < 0:
         return 0.0, UNRELIABLE, rows
     spare = rows - dz - 1 - (dx + dy + 1) / 2
-    if question == GAIN:  # A column explains more by chance the fewer rows are left to spare.
-        return (
-            (rows * loss - dx * dy * math.log(rows) * rows / spare) / 2,
-            dx * dy,
-            rows,
-        )
+    if question == GAIN:
+        # A column explains more by chance the fewer rows are left to spare.
+        gained = (rows * loss - dx * dy * math.log(rows) * rows / spare) / 2
+        work = (dx + dy + dz) * (dx + dy + dz) // (1 if rows < len(state[0].mask) else 16)
+        return gained, work, rows
     if dx * dy == 1:
         z = math.log1p(math.sqrt(-math.expm1(-loss))) + loss / 2
         return (rows - dz - 3) * z * z, 1, rows
@@ -193,12 +192,13 @@ def _project(m: Moments, which: int, size: int, column: int) -> float:
 
 @helper
 def _covariance(m: Moments, a: int, b: int) -> float:
-    pair = (a << 31) + b + 1 if a < b else (b << 31) + a + 1
-    pattern = m.memo[_PATTERN]
-    slot = ((pair + pattern) * _MIXER >> 40) & len(m.cache) - 1
+    pair, pattern = (a << 31) + b + 1, m.memo[_PATTERN]
+    slot = ((a + pattern) * _MIXER >> 40) + b & len(m.cache) - 1  # A scan over b stays local.
     if m.cache_keys[slot, 0] != pair or m.cache_keys[slot, 1] != pattern:
         m.cache_keys[slot, 0] = pair
         m.cache_keys[slot, 1] = pattern
+        if a > b:  # so that the value is the same either way, to the last bit
+            a, b = b, a
         m.cache[slot] = _cross_product(m.design[a], m.design[b], m.mask, m.memo[_ROWS])
     return m.cache[slot]
 

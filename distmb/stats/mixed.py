@@ -51,8 +51,12 @@ def answer_mixed(
         gained, df, used = ask(discrete, GAIN, x, y, scratch[:size])
         if size == len(given) or df < 0:
             return gained, df, used
-        whole, df, used = ask(linear, GAIN, x, y, given)
-        return gained + whole - ask(linear, GAIN, x, y, scratch[:size])[0], df, used
+        whole, work, used = ask(linear, GAIN, x, y, given)
+        return (
+            gained + whole - ask(linear, GAIN, x, y, scratch[:size])[0],
+            work if work < 0 else df + 2 * work,
+            used,
+        )
 
     cells = table_size(levels, x, y, given)  # 0 with a continuous variable
     ordinal = is_ordinal[x] or is_ordinal[y]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import cast
 
 import numpy as np
 
@@ -22,8 +23,11 @@ from distmb.learners.run import Learned, Run
 from distmb.learners.screen import screen
 from distmb.local.backward import Limits
 from distmb.local.parent_sets import MOST_CANDIDATES
+from distmb.stats.completion import complete, worth_completing
+from distmb.stats.evidence import TableEvidence
 
 ROUNDS = 6
+_SKETCH_ROUNDS = 2
 _NO_BETTER = 1e-3
 _WEAK = 20  # an edge is weak if its log p-value is within this of chance
 
@@ -42,6 +46,17 @@ def search(run: Run, alpha: float | None, effort: float, width: int) -> Learned:
     """`width` is the number of columns from which the run's were picked."""
     if np.bincount(run.constraints.required[:, 1], minlength=1).max() > MOST_CANDIDATES:
         raise ValueError(f"hybrid takes at most {MOST_CANDIDATES} required parents a column")
+    evidence = cast(TableEvidence, run.evidence)
+    if not worth_completing(evidence.table):
+        return _search(run, alpha, effort, width, ROUNDS)
+    # Scores on differing rows are too noisy to direct arcs well, but good enough to fill blanks.
+    sketch = _search(run, alpha, effort, width, _SKETCH_ROUNDS)
+    run.best_so_far = lambda: sketch
+    with run.using(TableEvidence(complete(evidence.table, sketch.parents.lists(), run.seed))):
+        return _search(run, alpha, effort, width, ROUNDS)
+
+
+def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: int) -> Learned:
     limits = loose_limits(run, alpha)
     associates = screen(run, limits.log_alpha)
     searches = search_neighbours(run, associates, limits)
@@ -53,14 +68,14 @@ def search(run: Run, alpha: float | None, effort: float, width: int) -> Learned:
     order = np.array(Dag.of(parents).topological_order())
     around, changed, best = Surroundings.of(parents), np.ones(run.size, bool), -math.inf
     run.best_so_far = partial(_weighed, run.inline, parents, penalty)
-    for number in range(ROUNDS):
+    for number in range(rounds):
         this = Round(number, run.seed, penalty, effort)
         families = score_families(run, this, families, proposals, around, changed)
         parents, order, score = improve(run, this, families, order)
         run.best_so_far = partial(_weighed, run.inline, parents, penalty)
         changed = parents.differs(around.parents)
         unsettled = np.flatnonzero(changed | (number == 0))
-        if score < best + _NO_BETTER or number == ROUNDS - 1 or not len(unsettled):
+        if score < best + _NO_BETTER or number == rounds - 1 or not len(unsettled):
             break
         around, best = Surroundings.of(parents), score
         proposals = widen(run, unsettled, families.candidates, around, associates, penalty)

@@ -1,0 +1,154 @@
+"""The graph layer against networkx and brute force."""
+
+from itertools import combinations, permutations
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from distmb.data.knowledge import Knowledge
+from distmb.graph.adjacency import Adjacency
+from distmb.graph.dag import Dag
+from distmb.graph.distance import compare, equivalence_class
+from distmb.graph.families import Families
+from distmb.graph.merge import merge
+from distmb.graph.order_search import Neighbours, anneal
+from distmb.graph.orientation import Pdag, compelled_arcs
+from distmb.local.subsets import new_subsets, try_subsets
+from distmb.stats.dispatch import Data
+from distmb.stats.evidence import empty_tally
+
+seeds = st.integers(0, 2**31)
+
+
+def random_arcs(seed, size, density=0.4):
+    rng = np.random.default_rng(seed)
+    return [
+        arc for arc in combinations(rng.permutation(size).tolist(), 2) if rng.random() < density
+    ]
+
+
+def no_knowledge(size):
+    return Knowledge().constraints([str(v) for v in range(size)])
+
+
+def colliders(arcs):
+    joined = set(map(frozenset, arcs))
+    return {
+        (frozenset((a, b)), c)
+        for (a, c), (b, d) in combinations(arcs, 2)
+        if c == d and {a, b} not in joined
+    }
+
+
+@given(seeds)
+def test_paths_agree_with_networkx(seed):
+    arcs = random_arcs(seed, 10, 0.2)
+    graph, dag = nx.DiGraph(arcs), Dag(10, arcs)
+    for a, b in permutations(graph, 2):
+        assert dag.leads(a, b) == nx.has_path(graph, a, b)
+
+
+@given(seeds)
+def test_an_arc_is_compelled_if_every_equivalent_dag_has_it(seed):
+    arcs = random_arcs(seed, 6, 0.5)
+    orientations = {
+        tuple((a, b) if order[a] < order[b] else (b, a) for a, b in arcs)
+        for order in permutations(range(6))
+    }
+    possible = {
+        arc for other in orientations if colliders(other) == colliders(arcs) for arc in other
+    }
+    parents = Dag(6, arcs).parent_lists()
+    wanted = [(b, a) not in possible for a, b in zip(parents.other, parents.owner, strict=True)]
+    assert compelled_arcs(parents, no_knowledge(6)).tolist() == wanted
+    assert equivalence_class(arcs) == possible
+
+
+@given(seeds)
+def test_contradictory_v_structures_never_make_a_cycle(seed):
+    arcs = np.array([(0, 1), *random_arcs(seed, 9)])
+    skeleton = Adjacency.of_pairs(9, arcs.ravel(), arcs[:, ::-1].ravel())
+    triples = np.random.default_rng(seed).permutation(np.column_stack(skeleton.two_links()))
+    graph = Pdag(skeleton, no_knowledge(9))
+    graph.add_v_structures(triples[: seed % 8].tolist())
+    graph.propagate()
+    graph.extend()
+    assert nx.is_directed_acyclic_graph(nx.DiGraph(graph.arcs()))
+    assert set(map(frozenset, graph.arcs())) == set(map(frozenset, arcs.tolist()))
+
+
+@given(seeds)
+def test_distance_agrees_with_the_yardstick(yardstick, seed):
+    learned, true = random_arcs(seed, 8), [(8, 9), *random_arcs(seed + 1, 8)]
+    wanted = yardstick.distance(set(learned), nx.DiGraph(true))
+    assert {key: compare(learned, true)[key] for key in wanted} == pytest.approx(wanted)
+
+
+@given(seeds, st.integers(1, 4))
+def test_genset_yields_each_subset_once_by_decreasing_weight(seed, size):
+    weights = np.sort(np.random.default_rng(seed).integers(0, 5, 7).astype(float))[::-1]
+    asked = []
+
+    def answer(state, question, x, y, subset):
+        asked.append(tuple(subset))
+        return 100.0, 1, 0
+
+    data = Data(answer, None, empty_tally())
+    trial = try_subsets(data, new_subsets(), 8, 9, np.arange(7), weights, size, 0, 999, -3.0)
+    assert trial.exhausted
+    assert sorted(asked) == list(combinations(range(7), size))
+    totals = [weights[list(subset)].sum() for subset in asked]
+    assert totals == sorted(totals, reverse=True)
+
+
+def random_families(seed, size):
+    """Everyone is everyone's candidate, and sets of up to two have random values."""
+    rng = np.random.default_rng(seed)
+    others = np.array([u for v in range(size) for u in range(size) if u != v])
+    masks = np.array([mask for mask in range(2 ** (size - 1)) if mask.bit_count() <= 2])
+    values = rng.normal(0, 5, (size, len(masks)))
+    best_first = np.argsort(-values, axis=1)
+    return Families(
+        Adjacency.of_sizes(np.full(size, size - 1), others),
+        Adjacency.of_sizes(np.full(size, len(masks)), masks[best_first].ravel()),
+        np.take_along_axis(values, best_first, axis=1).ravel(),
+    )
+
+
+def slow_score(families, order):
+    total = 0
+    for place, v in enumerate(order):
+        allowed = sum(1 << i for i, u in enumerate(families.candidates.of(v)) if u in order[:place])
+        fitting = families.sets.of(v) & ~allowed == 0
+        total += families.values[families.sets.span(v)][fitting].max()
+    return total
+
+
+def is_acyclic(parents):
+    return nx.is_directed_acyclic_graph(nx.DiGraph(zip(parents.other, parents.owner, strict=True)))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_annealing_finds_the_best_order(seed):
+    families, rng = random_families(seed, 6), np.random.default_rng(seed)
+    heat, neighbours = np.geomspace(10, 0.01, 100), Neighbours.of(families)
+    choice, _ = merge(
+        families, [anneal(families, neighbours, np.arange(6), heat, rng) for _ in range(4)]
+    )
+    best = max(slow_score(families, order) for order in permutations(range(6)))
+    assert families.values[choice].sum() == pytest.approx(best)
+
+
+@given(seeds)
+def test_a_merge_is_acyclic_and_no_worse_than_its_parts(seed):
+    families, rng = random_families(seed, 9), np.random.default_rng(seed)
+    orders = [rng.permutation(9) for _ in range(4)]
+    parts = [anneal(families, Neighbours.of(families), o, np.empty(0), rng) for o in orders]
+    scores = [families.values[part].sum() for part in parts]
+    assert scores == pytest.approx([slow_score(families, order) for order in orders])
+    choice, _ = merge(families, parts)
+    assert is_acyclic(families.parents(choice))
+    assert families.values[choice].sum() >= max(scores) - 1e-9
