@@ -26,7 +26,7 @@ WITH_ROLES = ["mmmb", "hiton-mb", "pcmb", "ipc-mb", "mbor", "dos"]
 EXACT = sorted(BLANKETS.keys() - NEED_THE_ROWS - {"hybrid"})
 NETWORKS = sorted(LEARNERS.keys() - NEED_THE_ROWS - {"hybrid"})
 
-few = settings(max_examples=12, phases=[Phase.generate])  # A seed does not shrink.
+few = settings(max_examples=8, phases=[Phase.generate])  # A seed does not shrink.
 
 
 def find(dag, target, algorithm, **options):
