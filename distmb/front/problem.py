@@ -102,7 +102,7 @@ def pose(
         columns = tuple(Column(name, "categorical") for name in data.parents)
         return Problem(columns, data, knowledge.constraints(data.names))
     if test:
-        data, reading = read_table(data, **reading), {}
+        data, reading = read_table(data, missing=missing, **reading), {}
     if not isinstance(data, Dataset):
         dataset = encode(data, types=types, missing=missing, **reading)
     else:
