@@ -18,13 +18,13 @@ from typing import Any, TypeVar
 import numba
 from numba.core import caching
 from numba.core.ccallback import CFunc
-from numba.extending import overload, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _UNCOUNTED = {"_nrt": False, "error_model": "numpy"}
 _COMPILED = re.compile(rb"distmb\.jit|\ndef answer_")  # marks a file that holds compiled code
-OPTIONS = {**_UNCOUNTED, "no_cfunc_wrapper": True}
+OPTIONS: Any = {**_UNCOUNTED, "no_cfunc_wrapper": True}
 
 
 @cache
@@ -68,6 +68,11 @@ def kernel(function: F) -> F:
 def helper(function: F) -> F:
     """Let kernels call a function, which stays plain Python for other callers."""
     return register_jitable(forceinline=True, **OPTIONS)(function)
+
+
+def llvm(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Let kernels call a function that writes its own instructions."""
+    return intrinsic(function)
 
 
 def compiled_as(function: Callable[..., Any], replacement: Callable[..., Any]) -> None:

@@ -27,7 +27,7 @@ class Constraints:
     tiers: np.ndarray
 
     def __bool__(self) -> bool:
-        return bool(len(self.required) or len(self.forbidden) or (self.tiers >= 0).any())
+        return bool(len(self.required) or len(self.forbidden) or self._tiered)
 
     def allows(self, parents: Any, children: Any) -> np.ndarray:
         """Whether each arc may be in the graph. The two index arrays broadcast."""
@@ -45,6 +45,10 @@ class Constraints:
             arcs[(arcs >= 0).all(axis=1)] for arcs in (place[self.required], place[self.forbidden])
         )
         return Constraints(required, forbidden, self.tiers[kept])
+
+    @cached_property
+    def _tiered(self) -> bool:
+        return bool((self.tiers >= 0).any())
 
     @cached_property
     def _barred(self) -> np.ndarray:

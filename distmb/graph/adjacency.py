@@ -37,7 +37,7 @@ class Adjacency(NamedTuple):
 
     @property
     def degrees(self) -> np.ndarray:
-        return np.diff(self.start)
+        return self.start[1:] - self.start[:-1]
 
     @property
     def owner(self) -> np.ndarray:

@@ -51,7 +51,7 @@ class Climber(Dag):
 
     def _helpful(self, child: int, parents: frozenset[int]) -> dict[int, float]:
         """The further parents that would raise a child's score, the best first."""
-        free = np.ones(len(self.parents), bool)
+        free = np.ones(self.size, bool)
         free[[child, *parents]] = False
         others = self._candidates[free[self._candidates]]
         gains = self._gains(child, others, sorted(parents))

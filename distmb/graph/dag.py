@@ -11,17 +11,29 @@ from distmb.graph.adjacency import Adjacency
 Arc = tuple[int, int]
 
 
+class LazySets(dict[int, set[int]]):
+    """A set for each variable, made when first used: a merge touches few of a large graph's."""
+
+    def __init__(self, lists: Adjacency | None = None) -> None:
+        self.lists = lists
+
+    def __missing__(self, v: int) -> set[int]:
+        self[v] = made = set() if self.lists is None else set(self.lists.of(v).tolist())
+        return made
+
+
 class Dag:
     def __init__(self, size: int, arcs: Iterable[Arc] = ()) -> None:
-        self.parents: list[set[int]] = [set() for _ in range(size)]
-        self.children: list[set[int]] = [set() for _ in range(size)]
-        for a, b in arcs:
-            self.parents[b].add(a)
-            self.children[a].add(b)
+        self.size = size
+        self.parents, self.children = LazySets(), LazySets()
+        for arc in arcs:
+            self.add(*arc)
 
     @staticmethod
     def of(parents: Adjacency) -> Dag:
-        return Dag(parents.size, zip(parents.other.tolist(), parents.owner.tolist(), strict=True))
+        dag = Dag(parents.size)
+        dag.parents, dag.children = LazySets(parents), LazySets(parents.reversed())
+        return dag
 
     def add(self, a: int, b: int) -> None:
         self.parents[b].add(a)
@@ -51,18 +63,8 @@ class Dag:
         return False
 
     def arcs(self) -> list[Arc]:
-        return [(a, b) for b, parents in enumerate(self.parents) for a in sorted(parents)]
+        return [(a, b) for b in range(self.size) for a in sorted(self.parents[b])]
 
     def parent_lists(self) -> Adjacency:
-        others = np.array([a for a, _ in self.arcs()], np.int64)
-        return Adjacency.of_sizes(np.array([len(p) for p in self.parents], np.int64), others)
-
-    def topological_order(self) -> list[int]:
-        waiting = [len(parents) for parents in self.parents]
-        order = [v for v, count in enumerate(waiting) if not count]
-        for v in order:
-            for child in sorted(self.children[v]):
-                waiting[child] -= 1
-                if not waiting[child]:
-                    order.append(child)
-        return order
+        tails, heads = np.array(self.arcs(), np.int64).reshape(-1, 2).T
+        return Adjacency.of_sizes(np.bincount(heads, minlength=self.size), tails.copy())

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from distmb.graph.adjacency import Adjacency
-from distmb.graph.dag import Dag
+from distmb.graph.dag import Dag, LazySets
 from distmb.graph.families import Families
 
 _BETTER = 1e-6
 
 
-def merge(families: Families, choices: Sequence[np.ndarray]) -> tuple[np.ndarray, Dag]:
+def merge(families: Families, choices: Sequence[np.ndarray]) -> np.ndarray:
     """Take each region from whichever graph scores best there, without closing a cycle.
 
     Of equally good graphs the last leads, so that a search can drift among equivalent ones.
@@ -24,10 +24,11 @@ def merge(families: Families, choices: Sequence[np.ndarray]) -> tuple[np.ndarray
     dag = Dag.of(families.parents(best))
     for choice in reversed(rivals):
         gains = values[choice] - values[best]
-        rival = _Rival(dag, families.parents(choice), np.flatnonzero(choice != best), gains)
+        differing = np.flatnonzero(choice != best)
+        rival = _Rival(dag, families.parents(choice), differing, gains)
         taken = rival.give_better_regions()
         best[taken] = choice[taken]
-    return best, dag
+    return best
 
 
 class _Rival:
@@ -36,15 +37,14 @@ class _Rival:
     def __init__(
         self, dag: Dag, parents: Adjacency, differing: np.ndarray, gains: np.ndarray
     ) -> None:
-        self.dag = dag
-        self.parents = {v: set(parents.of(v).tolist()) for v in differing.tolist()}
-        self.gains = dict(zip(self.parents, gains[differing].tolist(), strict=True))
+        self.dag, self.parents = dag, LazySets(parents)
+        self.gains = dict(zip(differing.tolist(), gains[differing].tolist(), strict=True))
 
     def give_better_regions(self) -> list[int]:
         taken: list[int] = []
         seen: set[int] = set()
-        for v, gain in self.gains.items():
-            if gain > 0 and v not in seen and v in self.parents:
+        for v in [v for v, gain in self.gains.items() if gain > 0]:
+            if v not in seen and v in self.gains:
                 region = self._region({v})
                 seen |= region
                 taken += self._offer(region)
@@ -56,9 +56,9 @@ class _Rival:
             cycle = self._give(region)
             if not cycle:
                 for v in region:
-                    del self.parents[v]
+                    del self.gains[v]
                 return region
-            more = {v for v in cycle - region if v in self.parents}
+            more = {v for v in cycle - region if v in self.gains}
             if not more:
                 break
             region = self._region(region | more)
@@ -69,7 +69,8 @@ class _Rival:
         region, todo = set(variables), list(variables)
         for v in todo:
             opposed = self.parents[v] & self.dag.children[v]
-            opposed.update(u for u in self.dag.parents[v] if v in self.parents.get(u, ()))
+            opposed.update(u for u in self.dag.parents[v] if v in self.parents[u])
+            opposed = {u for u in opposed if u in self.gains}
             todo += opposed - region
             region |= opposed
         return region

@@ -20,6 +20,17 @@ class Surroundings(NamedTuple):
     def of(cls, parents: Adjacency) -> Surroundings:
         return cls(parents, parents.reversed())
 
+    def order(self) -> np.ndarray:
+        """The variables, each after its parents."""
+        waiting, order = (
+            self.parents.degrees.astype(np.int32),
+            np.empty(self.parents.size, np.int64),
+        )
+        roots = np.flatnonzero(waiting == 0)
+        order[: len(roots)] = roots
+        _spread(*self.children, waiting, order, len(roots))
+        return order
+
     def relatives(self, v: int) -> list[int]:
         """Children, spouses, then grandparents and siblings; with repeats, and v among them."""
         parents, children = self
@@ -31,20 +42,22 @@ class Surroundings(NamedTuple):
 
     def descendants(self, v: int) -> np.ndarray:
         """A mask that holds v too."""
-        marked = np.zeros(self.parents.size, bool)
-        _mark(*self.children, v, marked, np.empty(len(marked), np.int64))
-        return marked
+        waiting, found = np.ones(self.parents.size, np.int32), np.empty(self.parents.size, np.int64)
+        waiting[v], found[0] = 0, v
+        _spread(*self.children, waiting, found, 1)
+        return waiting <= 0
 
 
 @kernel
-def _mark(
-    start: np.ndarray, children: np.ndarray, v: int, marked: np.ndarray, found: np.ndarray
+def _spread(
+    start: np.ndarray, children: np.ndarray, waiting: np.ndarray, found: np.ndarray, count: int
 ) -> None:
-    marked[v], found[0] = True, v
-    done, count = 0, 1
+    """From the first `count` found, find each child once it has waited for enough parents."""
+    done = 0
     while done < count:
         for link in range(start[found[done]], start[found[done] + 1]):
-            if not marked[children[link]]:
-                marked[children[link]], found[count] = True, children[link]
+            waiting[children[link]] -= 1
+            if not waiting[children[link]]:
+                found[count] = children[link]
                 count += 1
         done += 1

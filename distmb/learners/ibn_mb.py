@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
 from distmb.data.knowledge import Constraints
 from distmb.graph.skeleton import Associates, Searches, symmetry_check
 from distmb.learners.reducer import orient, v_structures
-from distmb.learners.run import Arrays, Learned, Run, default_alpha
+from distmb.learners.run import Arrays, Learned, Run, default_alpha, join
 from distmb.learners.screen import screen
-from distmb.local.backward import GEN_PC, Limits, Policy, Search, backward_pc
-from distmb.stats.evidence import Evidence
+from distmb.local.backward import Limits, Search, backward_pc
+from distmb.stats.evidence import Evidence, TableEvidence
 
 
 def ibn_mb(
@@ -38,30 +37,46 @@ def assemble(
 
 
 def search_neighbours(
-    run: Run, associates: Associates, limits: Limits, policy: Policy = GEN_PC
+    run: Run,
+    associates: Associates,
+    limits: Limits,
+    search: Callable[..., Search] = backward_pc,
 ) -> Searches:
-    search = partial(backward_pc, policy=policy)
-    found = run.each_variable("neighbours", search_one, run.constraints, associates, limits, search)
-    return Searches(associates.lists, *found)
+    """Each variable's one-sided search; `search` is called like `backward_pc`."""
+    # The compiled backward search takes a block a call. Python code may fail, and must then name
+    # its variable.
+    backward = getattr(search, "func", search) is backward_pc
+    together = backward and isinstance(run.evidence, TableEvidence)
+    blocks = run.blocks() if together else list(np.arange(run.size)[:, None])
+    arguments = run.constraints, associates, limits, search
+    found = run.map("neighbours", _search_block, blocks, *arguments, label=run.label)
+    return Searches(associates.lists, *join(found))
 
 
-def search_one(
+def _search_block(
     evidence: Evidence,
     constraints: Constraints,
     associates: Associates,
     limits: Limits,
     search: Callable[..., Search],
-    target: int,
+    block: np.ndarray,
 ) -> Arrays:
-    """One search like `backward_pc`, with its results in the order of the target's list."""
-    links = associates.strongest_first(target)
-    candidates, log_p = associates.lists.other[links], associates.log_p[links]
-    # Of two variables that are not joined, one is separated from the other by its own parents.
-    may_separate = constraints.allows(candidates, np.array(target)) if constraints else None
+    """The results come in the order of the targets' lists."""
+    bounds = associates.lists.start[block[0] : block[-1] + 2]
+    targets = np.repeat(block, np.diff(bounds))
+    links = bounds[0] + np.lexsort((associates.log_p[bounds[0] : bounds[-1]], targets))
+    candidates = associates.lists.other[links]
     found = search(
-        *(evidence, target, candidates, log_p, limits),
+        *(
+            evidence,
+            targets if len(block) > 1 else int(block[0]),
+            candidates,
+            associates.log_p[links],
+            limits,
+        ),
         required=associates.required(links),
-        may_separate=may_separate,
+        # Of two variables that are not joined, one is separated from the other by its own parents.
+        may_separate=constraints.allows(candidates, targets) if constraints else None,
     )
     back = np.argsort(links)
     return tuple(part[back] for part in found)

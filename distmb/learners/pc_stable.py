@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from distmb.graph.skeleton import Associates, Searches
-from distmb.learners.ibn_mb import assemble, search_one
+from distmb.learners.ibn_mb import assemble, search_neighbours
 from distmb.learners.run import Learned, Run, default_alpha
 from distmb.learners.screen import screen
 from distmb.local.backward import RECOGNIZE_PC, Limits, backward_pc
@@ -33,9 +33,7 @@ def pc_stable(
             break
         step = limits._replace(budget=limits.budget >> size - 1, max_size=size)
         search = partial(backward_pc, policy=RECOGNIZE_PC, first_size=size)
-        kept, untested, weakest, separators = run.each_variable(
-            "neighbours", search_one, run.constraints, left, step, search
-        )
+        _, kept, untested, weakest, separators = search_neighbours(run, left, step, search)
         wider = np.pad(searches.separators, [(0, 0), (0, 1)], constant_values=-1)
         wider[edges, : separators.shape[1]] = separators
         searches.kept[edges] = kept

@@ -80,10 +80,14 @@ class Run:
         self, phase: str, task: Task, *args: Any, variables: np.ndarray | None = None
     ) -> Arrays:
         """`task(evidence, *args, v)` for each variable, with the results joined in order."""
+        blocks = self.blocks(variables)
+        return join(self.map(phase, _each_variable, blocks, phase, task, *args, label=self.label))
+
+    def blocks(self, variables: np.ndarray | None = None) -> list[np.ndarray]:
+        """Few enough to keep overhead small, and enough to keep many workers busy."""
         todo = np.arange(self.size) if variables is None else variables
         step = max(1, math.isqrt(len(todo)) // 2)
-        blocks = [todo[start : start + step] for start in range(0, len(todo), step)]
-        return join(self.map(phase, _each_variable, blocks, phase, task, *args, label=self.label))
+        return [todo[start : start + step] for start in range(0, len(todo), step)]
 
     def label(self, variables: Any) -> str:
         first, last = (repr(self.evidence.names[variables[end]]) for end in (0, -1))

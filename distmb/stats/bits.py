@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
-from distmb.jit import compiled_as, helper
+from distmb.jit import compiled_as, helper, llvm
 
 # Bitsets are padded to whole passes of the vector loop, which then needs no scalar tail.
 _ROWS_PER_PASS = 1024
@@ -21,7 +20,7 @@ def popcount(word: int) -> int:
     return int(np.bitwise_count(np.int64(word).view(np.uint64)))
 
 
-@intrinsic
+@llvm
 def _ctpop(context: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
 

@@ -29,7 +29,7 @@ class _Family(NamedTuple):
 
     def terms(self, codes: np.ndarray, v: int, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """By row, the others' weighted sum and v's weight; both 0 if another member stays blank."""
-        block = codes[np.ix_(self.members, rows)]
+        block = codes[np.array(self.members)[:, None], rows]
         block[place := self.members.index(v)] = 0
         known = block.min(axis=0) != MISSING
         return self.weights @ block * known, self.weights[place] * known

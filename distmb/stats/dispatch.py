@@ -14,9 +14,8 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from distmb.jit import compiled_as, entry_point, helper, kernel
+from distmb.jit import compiled_as, entry_point, helper, kernel, llvm
 from distmb.stats.tail import log_p
 
 # The questions. An answer is a value, the degrees of freedom and the rows used. The value is a
@@ -58,10 +57,10 @@ class Pinned:
         self.data = Data(_addresses[answer], address, tally)
 
 
-_addresses: dict[Callable[..., Answer], int] = {}
+_addresses: dict[Callable[..., Answer], Any] = {}
 
 
-@intrinsic
+@llvm
 def _write(typing: Any, value: Any, address: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pointer = builder.inttoptr(args[1], context.get_data_type(value).as_pointer())
@@ -76,7 +75,7 @@ def _store(state: Any, address: int) -> None:
     _write(state, address)
 
 
-@intrinsic
+@llvm
 def _call(typing: Any, answer: Any, state: Any, question: Any, x: Any, y: Any, given: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         arguments = [builder.inttoptr(args[1], ir.IntType(8).as_pointer()), *args[2:]]

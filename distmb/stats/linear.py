@@ -206,7 +206,7 @@ def _covariance(m: Moments, a: int, b: int) -> float:
 @helper
 def _cross_product(a: np.ndarray, b: np.ndarray, mask: np.ndarray, rows: int) -> float:
     """The centred sum of products over the masked rows."""
-    product = sum_a = sum_b = 0
+    product = sum_a = sum_b = np.int64(0)
     for row in range(len(a)):
         u, v = np.int32(a[row] & mask[row]), np.int32(b[row] & mask[row])
         product += np.int32(u * v)
@@ -214,4 +214,4 @@ def _cross_product(a: np.ndarray, b: np.ndarray, mask: np.ndarray, rows: int) ->
         sum_b += v
     # Removing the whole part of a's mean in integers leaves a constant column exactly 0.
     whole = sum_a // rows
-    return (product - whole * sum_b) - (sum_a - whole * rows) * (sum_b / rows)
+    return float(product - whole * sum_b) - float(sum_a - whole * rows) * (float(sum_b) / rows)

@@ -135,7 +135,7 @@ def is_acyclic(parents):
 def test_annealing_finds_the_best_order(seed):
     families, rng = random_families(seed, 6), np.random.default_rng(seed)
     heat, neighbours = np.geomspace(10, 0.01, 100), Neighbours.of(families)
-    choice, _ = merge(
+    choice = merge(
         families, [anneal(families, neighbours, np.arange(6), heat, rng) for _ in range(4)]
     )
     best = max(slow_score(families, order) for order in permutations(range(6)))
@@ -149,6 +149,6 @@ def test_a_merge_is_acyclic_and_no_worse_than_its_parts(seed):
     parts = [anneal(families, Neighbours.of(families), o, np.empty(0), rng) for o in orders]
     scores = [families.values[part].sum() for part in parts]
     assert scores == pytest.approx([slow_score(families, order) for order in orders])
-    choice, _ = merge(families, parts)
+    choice = merge(families, parts)
     assert is_acyclic(families.parents(choice))
     assert families.values[choice].sum() >= max(scores) - 1e-9

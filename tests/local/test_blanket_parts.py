@@ -3,6 +3,7 @@
 import math
 from itertools import combinations, product
 
+import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -94,7 +95,7 @@ def test_climbing_ends_where_no_move_gains(seed):
     evidence = TableEvidence(encode(random_table(seed)).table)
 
     def score(arcs):
-        total, parents = 0.0, Dag(7, arcs).parents
+        total, parents = 0.0, Dag(7, arcs).parent_lists().lists()
         for v, family in enumerate(map(sorted, parents)):
             total += sum(bdeu_gains(evidence, v, [x], family[:i])[0] for i, x in enumerate(family))
         return total
@@ -102,8 +103,11 @@ def test_climbing_ends_where_no_move_gains(seed):
     climber = Climber(7, [], np.arange(7), lambda *family: bdeu_gains(evidence, *family), None)
     climber.climb(range(7), climber.any_move)
     arcs = set(climber.arcs())
-    assert len(climber.topological_order()) == 7
+    assert nx.is_directed_acyclic_graph(nx.DiGraph(climber.arcs()))
     for a, b in combinations(range(7), 2):
         for choice in set(), {(a, b)}, {(b, a)}:
             other = arcs - {(a, b), (b, a)} | choice
-            assert len(Dag(7, other).topological_order()) < 7 or score(other) < score(arcs) + 1e-5
+            assert (
+                not nx.is_directed_acyclic_graph(nx.DiGraph(list(other)))
+                or score(other) < score(arcs) + 1e-5
+            )

@@ -11,7 +11,7 @@ from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import REQUIRED, Associates, Searches, symmetry_check
 from distmb.learners.blankets.answers import members_of
 from distmb.learners.blankets.fan import Fan
-from distmb.learners.ibn_mb import assemble, search_one
+from distmb.learners.ibn_mb import assemble, search_neighbours
 from distmb.learners.reducer import spanning_forest
 from distmb.learners.run import Arrays, Learned, Run
 from distmb.learners.screen import screen
@@ -33,8 +33,7 @@ def from_neighbours(
     """IBN-MB with another one-sided search in place of GenPC."""
     limits = Fan(run, run.size**2 / 2, alpha, budget, max_condition_size).limits
     associates = screen(run, limits.log_alpha)
-    found = run.each_variable("neighbours", search_one, run.constraints, associates, limits, search)
-    searches = Searches(associates.lists, *found)
+    searches = search_neighbours(run, associates, limits, search)
     return assemble(run, searches, symmetry_check(searches), limits)
 
 

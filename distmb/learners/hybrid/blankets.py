@@ -36,7 +36,9 @@ def hybrid_blankets(
         return [run.finish(partial(hybrid, alpha=alpha, effort=effort))] * len(targets)
     scout = _Scout(run, loose_limits(run, alpha))
     scout.ask((target, ()) for target in targets)
-    questions = {t: {(v, ()) for v in (t, *scout.found[t, ()])} for t in targets}
+    questions: dict[int, set[Question]] = {
+        t: {(v, ()) for v in (t, *scout.found[t, ()])} for t in targets
+    }
     regions: dict[int, list[int]] = {}
     networks: dict[int, Learned] = {}
     for _ in range(_GROWTHS):

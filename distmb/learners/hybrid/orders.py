@@ -24,20 +24,16 @@ _LABEL = "run {}".format
 
 def improve(
     run: Run, this: Round, families: Families, order: np.ndarray
-) -> tuple[Adjacency, np.ndarray, float]:
-    """Anneal several times from one order and merge; return the parents, an order and the score."""
+) -> tuple[Adjacency, float]:
+    """Anneal several times from one order and merge; return the parents and the score."""
     neighbours = Neighbours.of(families)
     hottest = max(10, run.evidence.rows / _ROWS_A_DEGREE)
     heat = np.geomspace(hottest, 0.5, max(2, round(_SWEEPS * this.effort)))
     arguments = families, neighbours, order, heat, (this.seed, this.number)
     rivals = run.runner.map("order search", _anneal, range(RUNS), *arguments, label=_LABEL)
     (incumbent,) = _anneal(families, neighbours, order, heat[:0], (), 0)
-    choice, dag = merge(families, [incumbent, *(rival for (rival,) in rivals)])
-    return (
-        families.parents(choice),
-        np.array(dag.topological_order()),
-        families.values[choice].sum(),
-    )
+    choice = merge(families, [incumbent, *(rival for (rival,) in rivals)])
+    return families.parents(choice), families.values[choice].sum()
 
 
 def _anneal(

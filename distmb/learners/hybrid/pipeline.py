@@ -10,7 +10,6 @@ from typing import cast
 import numpy as np
 
 from distmb.graph.adjacency import Adjacency
-from distmb.graph.dag import Dag
 from distmb.graph.families import Families
 from distmb.graph.orientation import compelled_arcs
 from distmb.graph.skeleton import Searches, symmetry_check
@@ -65,21 +64,21 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
     penalty = math.log(run.size * width / _edges_expected(searches, edges, width))
 
     families, proposals = Families.empty(run.size), first_proposals(associates, searches)
-    order = np.array(Dag.of(parents).topological_order())
     around, changed, best = Surroundings.of(parents), np.ones(run.size, bool), -math.inf
     run.best_so_far = partial(_weighed, run.inline, parents, penalty)
     for number in range(rounds):
         this = Round(number, run.seed, penalty, effort)
         families = score_families(run, this, families, proposals, around, changed)
-        parents, order, score = improve(run, this, families, order)
+        parents, score = improve(run, this, families, around.order())
         run.best_so_far = partial(_weighed, run.inline, parents, penalty)
         changed = parents.differs(around.parents)
+        around = Surroundings.of(parents)
         unsettled = np.flatnonzero(changed | (number == 0))
         if score < best + _NO_BETTER or number == rounds - 1 or not len(unsettled):
             break
-        around, best = Surroundings.of(parents), score
+        best = score
         proposals = widen(run, unsettled, families.candidates, around, associates, penalty)
-    return _weighed(lambda: run, settle(run, families, order), penalty)
+    return _weighed(lambda: run, settle(run, families, around.order()), penalty)
 
 
 def _edges_expected(searches: Searches, edges: np.ndarray, width: int) -> float:
