@@ -20,7 +20,15 @@ from distmb.runtime.threads import Threads
 
 __all__ = ["OutOfTime", "Runner", "Shared", "TaskError", "open_runner", "serial"]
 
-FIGURES = ("seconds", "task_seconds", "longest_task", "tasks", "bytes_sent", "bytes_returned")
+FIGURES = (
+    "maps",
+    "seconds",
+    "task_seconds",
+    "longest_task",
+    "tasks",
+    "bytes_sent",
+    "bytes_returned",
+)
 
 
 class Runner:
@@ -29,7 +37,7 @@ class Runner:
     Attributes
     ----------
     phases : dict
-        For each phase, a dict of `FIGURES`: wall time, summed and longest task time, tasks run
+        For each phase, a dict of `FIGURES`: maps made, wall time, summed and longest task time, tasks run
         (not those read from a checkpoint), bytes that left the driver, and bytes of results.
     """
 
@@ -122,6 +130,7 @@ class Runner:
         try:
             yield figures
         finally:
+            figures["maps"] += 1
             figures["seconds"] += perf_counter() - start
             figures["bytes_sent"] += self._backend.bytes_sent - sent
 
