@@ -72,7 +72,7 @@ def widest():
 
 
 def projection():
-    """Not a measurement: task times from one core and bytes from one worker, under a simple model."""
+    """Not a measurement: a simple model on one core's task times and one worker's bytes."""
     row, phases = measure("rand20000", threads=1)
     traffic = measure("rand20000", workers=1)[1]
     results = []

@@ -1,4 +1,4 @@
-"""Seconds beside the peers in one run: one thread each, from a table in memory, kernels compiled."""
+"""Seconds beside the peers: one thread each, from a table in memory, kernels compiled."""
 
 import os
 import subprocess

@@ -37,8 +37,9 @@ class Runner:
     Attributes
     ----------
     phases : dict
-        For each phase, a dict of `FIGURES`: maps made, wall time, summed and longest task time, tasks run
-        (not those read from a checkpoint), bytes that left the driver, and bytes of results.
+        For each phase, a dict of `FIGURES`: maps made, wall time, summed and longest task time,
+        tasks run (not those read from a checkpoint), bytes that left the driver, and bytes of
+        results.
     """
 
     def __init__(

@@ -24,8 +24,8 @@ from distmb.stats.dirichlet import BASE, Dirichlet, family_score, tabulate
 from distmb.stats.dispatch import GAIN, TEST, UNRELIABLE, Answer
 from distmb.stats.g2 import g2, pearson
 
-_FEWEST_LINES = 8
-_ROWS_A_LINE = 10
+_FEWEST_LINES = 24
+_ROWS_A_LINE = 20
 
 
 class Discrete(NamedTuple):
