@@ -8,6 +8,7 @@ import io
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,11 @@ def read_delimited(
     del table
     pa.default_memory_pool().release_unused()  # Or Arrow keeps a second copy's worth of memory.
     return name_columns(frame, header, sure=skip_rows is not None), decimal
+
+
+def header_delimiter(path: Path) -> str:
+    """The delimiter of a UTF-8 file whose first line is its header."""
+    return _delimiter(list(islice(_head(path, "utf-8", 0), 1)), path)
 
 
 def _head(path: Path, encoding: str, skip: int) -> Iterator[str]:

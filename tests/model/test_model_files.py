@@ -253,3 +253,12 @@ def test_a_failed_save_leaves_the_old_file(awkward, tmp_path, monkeypatch):
 def test_a_bad_output_is_refused(awkward, tmp_path, name, cause):
     with pytest.raises(ValueError, match=cause):
         awkward.save(tmp_path / name)
+
+
+@pytest.mark.parametrize("delimiter", ",;\t| ")
+def test_an_edge_list_may_have_any_usual_delimiter(tmp_path, delimiter):
+    rows = [["From", "To", "strength"], ["01", "NA", "1,5"], ["a;b", "c,d", "2"]]
+    with (tmp_path / "edges.csv").open("w", encoding="utf-8-sig", newline="") as stream:
+        csv.writer(stream, delimiter=delimiter).writerows(rows)
+    edges = read_edges(tmp_path / "edges.csv")
+    assert edges.to_numpy().tolist() == [["01", "NA", 1.5, True], ["a;b", "c,d", 2, True]]

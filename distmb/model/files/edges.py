@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import warnings
 from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
+from distmb.data.delimited import header_delimiter
 from distmb.data.messages import DataWarning, listing
 from distmb.model.blanket import Blanket
 from distmb.model.files.tables import csv_bytes
@@ -39,7 +41,9 @@ def read_edges(path: str | PathLike[str]) -> pd.DataFrame:
     Edges are directed unless a column `directed` says otherwise.
     """
     try:
-        edges = pd.read_csv(path, dtype=str, keep_default_na=False, encoding="utf-8-sig")
+        # Not `read_table`, which would take the names 01 and NA for a number and a blank.
+        delimiter = header_delimiter(Path(path).expanduser())
+        edges = pd.read_csv(path, sep=delimiter, dtype=str, keep_default_na=False)
         return _typed(edges.rename(columns=lambda name: name.strip().lower()))
     except (OSError, EOFError, ValueError) as error:
         cause = getattr(error, "strerror", 0) or str(error).strip()
@@ -60,7 +64,7 @@ def _typed(edges: pd.DataFrame) -> pd.DataFrame:
         if name in ("source", "target"):
             edges[name] = edges[name].map(unescape).astype(str)
         elif name in NUMBERS:
-            edges[name] = edges[name].replace("", "nan").astype(float)
+            edges[name] = edges[name].replace("", "nan").str.replace(",", ".").astype(float)
         elif name in FLAGS:
             flags = edges[name].str.strip().str.lower().map(TRUTH)
             if len(bad := edges[name][flags.isna()]):
