@@ -13,7 +13,7 @@ import numpy as np
 
 from distmb.data.messages import unknown
 from distmb.front.problem import READING, RUNNING
-from distmb.learners.catalog import NEED_THE_ROWS
+from distmb.learners.catalog import LEARNERS, NEED_THE_ROWS
 
 Rule = tuple[Callable[[Any], bool], str]
 
@@ -68,6 +68,13 @@ def check_values(**options: Any) -> None:
     for name, value in options.items():
         if value is not None:
             _check(name, value)
+
+
+def check_learning(algorithm: str = "hybrid", **options: Any) -> None:
+    """Refuse what `distmb.learn` would, for callers that have work to do before they call it."""
+    common = {"alpha", "seed", "knowledge", "bootstrap", *RUNNING}
+    choose_algorithm(algorithm, LEARNERS, {k: v for k, v in options.items() if k not in common})
+    check_values(**options)
 
 
 def _check(name: str, value: Any) -> None:

@@ -5,15 +5,14 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 import distmb
-from distmb.data.read import read_table
 from distmb.data.table import MIN_ROWS
+from distmb.front.features import named_features, types_by_name, with_target
 
 
 class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
@@ -23,9 +22,11 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    algorithm, alpha, types, missing, knowledge, bootstrap, seed, time_limit, threads, workers
+    algorithm, alpha, types, missing, knowledge, bootstrap, seed
         As for `distmb.learn`. Features without names are called x0, x1 and so on. The class is
         called as `y` is, or else "class".
+    time_limit, checkpoint, progress, threads, workers
+        As for `distmb.learn`.
     client : str or Client, optional
         As for `distmb.learn`. Give an address if the estimator is to be cloned or pickled.
 
@@ -50,8 +51,8 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        *,
         algorithm: str = "hybrid",
+        *,
         alpha: float | None = None,
         types: Any = None,
         missing: Any = None,
@@ -59,6 +60,8 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
         bootstrap: int = 0,
         seed: int = 0,
         time_limit: float | None = None,
+        checkpoint: Any = None,
+        progress: bool | None = None,
         threads: int | None = None,
         workers: int | None = None,
         client: Any = None,
@@ -71,13 +74,15 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
         self.bootstrap = bootstrap
         self.seed = seed
         self.time_limit = time_limit
+        self.checkpoint = checkpoint
+        self.progress = progress
         self.threads = threads
         self.workers = workers
         self.client = client
 
     def fit(self, X: Any, y: Any) -> BayesianNetworkClassifier:
         """Learn the structure and the parameters."""
-        frame = self._frame(X, y, reset=True)
+        frame = named_features(self, X, y, reset=True)
         name = getattr(y, "name", None)
         y = column_or_1d(check_array(y, ensure_2d=False, dtype=None, input_name="y"), warn=True)
         check_consistent_length(frame, y)
@@ -88,12 +93,9 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
                 f"at least {MIN_ROWS} rows and 2 classes are needed, but there are "
                 f"n_samples={len(frame)} of {len(self.classes_)} class(es)"
             )
-        self.target_ = "class" if name in (None, "") else str(name)
-        while self.target_ in frame:
-            self.target_ += "_"
-        types = dict.fromkeys(frame, self.types) if isinstance(self.types, str) else self.types
-        options = self.get_params() | {"types": {**(types or {}), self.target_: "categorical"}}
-        frame = pd.concat([frame, pd.Series(positions, frame.index, name=self.target_)], axis=1)
+        types = types_by_name(self.types, frame)
+        frame, self.target_ = with_target(frame, positions, name, default="class")
+        options = self.get_params() | {"types": types | {self.target_: "categorical"}}
         self.model_ = distmb.learn(frame, **options).fit(frame)
         self.blanket_ = self.model_.blanket(self.target_)
         return self
@@ -101,21 +103,13 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probabilities, in the order of `classes_`."""
         check_is_fitted(self)
-        chances = self.model_.predict_proba(self._frame(X), self.target_)
+        chances = self.model_.predict_proba(named_features(self, X), self.target_)
         return chances[list(range(len(self.classes_)))].to_numpy(copy=True)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's most probable class."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
-
-    def _frame(self, X: Any, y: Any = "no_validation", reset: bool = False) -> pd.DataFrame:
-        """Check the features as scikit-learn does, but keep a table's own column types."""
-        if not hasattr(X, "columns"):
-            X = check_array(X, dtype=None, ensure_all_finite="allow-nan", estimator=self)
-        validate_data(self, X, y, reset=reset, skip_check_array=True)
-        unnamed = [f"x{i}" for i in range(self.n_features_in_)]
-        return read_table(X).set_axis(list(getattr(self, "feature_names_in_", unnamed)), axis=1)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +14,7 @@ from distmb.data.knowledge import Knowledge
 from distmb.data.messages import unknown
 from distmb.data.read import read_table
 from distmb.data.table import MIN_ROWS, Table
-from distmb.front.checks import check_values, choose_algorithm
-from distmb.learners.catalog import LEARNERS
+from distmb.front.checks import check_learning
 from distmb.model.estimate import fit
 from distmb.model.inference.posterior import posterior
 from distmb.model.rows import training_values
@@ -46,7 +44,7 @@ def cross_validate(
     target : str
     folds : int
     types, missing, **options
-        As for `distmb.learn`. `seed` also deals the folds.
+        As for `distmb.learn`, but for `checkpoint` and `test`. `seed` also deals the folds.
 
     Returns
     -------
@@ -54,13 +52,18 @@ def cross_validate(
         For each `fold`: the `rows` scored, `accuracy`, and `f_measure` averaged over the classes.
     """
     layout, place = ({k: options.pop(k) for k in keys if k in options} for keys in (LAYOUT, PLACE))
+    for option in "checkpoint", "test":
+        if options.pop(option, None) is not None:
+            raise ValueError(f"cross-validation cannot use {option}=; leave it out")
+    check_learning(**options)
     knowledge = options.pop("knowledge", None) or Knowledge()
     if not isinstance(knowledge, Knowledge):
         knowledge = Knowledge.read(knowledge)  # Here, since workers may lack the file.
     frame = read_table(data, missing=missing, **layout)
     dataset = encode(frame, types=types, missing=missing)
     target = _check_target(dataset, str(target))
-    _check_options(dataset, knowledge, **options)
+    ignored = [column.name for column in dataset.columns if column.kind == "ignored"]
+    knowledge.constraints(dataset.table.names, ignored)  # Refuse now what every fold would.
     options["knowledge"] = knowledge
     values = training_values(frame, dataset.columns, missing, {})
     fold_of = deal_folds(dataset.table, values[target], folds, options.get("seed") or 0)
@@ -107,17 +110,6 @@ def _check_target(dataset: Dataset, target: str) -> str:
             f"if it holds them, pass --types {target}=categorical"
         )
     return target
-
-
-def _check_options(
-    dataset: Dataset, knowledge: Knowledge, algorithm: str = "hybrid", **options: Any
-) -> None:
-    """Refuse now what would fail in every fold."""
-    check_values(**options)
-    common = inspect.signature(distmb.learn).parameters
-    choose_algorithm(algorithm, LEARNERS, {k: v for k, v in options.items() if k not in common})
-    ignored = [column.name for column in dataset.columns if column.kind == "ignored"]
-    knowledge.constraints(dataset.table.names, ignored)
 
 
 def _label(fold: int) -> str:

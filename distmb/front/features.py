@@ -22,8 +22,11 @@ def named_features(
     return read_table(X).set_axis(list(getattr(estimator, "feature_names_in_", unnamed)), axis=1)
 
 
-def with_target(features: pd.DataFrame, values: Any, name: str) -> tuple[pd.DataFrame, str]:
+def with_target(
+    features: pd.DataFrame, values: Any, name: Any, default: str
+) -> tuple[pd.DataFrame, str]:
     """The table with one more column, and that column's name, which no feature has."""
+    name = default if name in (None, "") else str(name)
     while name in features:
         name += "_"
     column = pd.Series(values, name=name)

@@ -23,9 +23,11 @@ class MarkovBlanketSelector(SelectorMixin, BaseEstimator):
 
     Parameters
     ----------
-    algorithm, alpha, types, missing, knowledge, seed, time_limit, threads, workers
+    algorithm, alpha, types, missing, knowledge, seed
         As for `distmb.blanket`. Features without names are called x0, x1 and so on. The target is
         called as `y` is, or else "target".
+    time_limit, checkpoint, progress, threads, workers
+        As for `distmb.blanket`.
     client : str or Client, optional
         As for `distmb.blanket`. Give an address if the estimator is to be cloned or pickled.
     n_keep : int, optional
@@ -60,6 +62,8 @@ class MarkovBlanketSelector(SelectorMixin, BaseEstimator):
         knowledge: Any = None,
         seed: int = 0,
         time_limit: float | None = None,
+        checkpoint: Any = None,
+        progress: bool | None = None,
         threads: int | None = None,
         workers: int | None = None,
         client: Any = None,
@@ -73,6 +77,8 @@ class MarkovBlanketSelector(SelectorMixin, BaseEstimator):
         self.knowledge = knowledge
         self.seed = seed
         self.time_limit = time_limit
+        self.checkpoint = checkpoint
+        self.progress = progress
         self.threads = threads
         self.workers = workers
         self.client = client
@@ -87,7 +93,7 @@ class MarkovBlanketSelector(SelectorMixin, BaseEstimator):
         check_consistent_length(features, y)
         if len(features) < MIN_ROWS:
             raise ValueError(f"at least {MIN_ROWS} rows are needed, but n_samples={len(features)}")
-        table, target = with_target(features, y, "target" if name in (None, "") else str(name))
+        table, target = with_target(features, y, name, default="target")
         settings = self.get_params(deep=False) | {"types": types_by_name(self.types, features)}
         settings |= {"top_up": self.algorithm == "hybrid", **(settings.pop("options") or {})}
         if settings["n_keep"] is None:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from distmb import BayesianNetworkClassifier, Knowledge
+from distmb import BayesianNetworkClassifier, Knowledge, MarkovBlanketSelector
 from distmb.model.example import qoe_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
@@ -37,3 +37,10 @@ def test_knowledge_can_name_the_class():
     rows = qoe_model().sample(500, seed=1)
     classifier = BayesianNetworkClassifier(knowledge=Knowledge(required=[("QoE", "Device")]))
     assert "Device" in classifier.fit(rows.drop(columns="QoE"), rows["QoE"]).blanket_.children
+
+
+@pytest.mark.parametrize("estimator", [BayesianNetworkClassifier, MarkovBlanketSelector])
+def test_estimators_take_a_checkpoint(estimator, tmp_path):
+    rows = qoe_model().sample(500, seed=1)
+    estimator("hybrid", checkpoint=tmp_path, progress=False).fit(rows.iloc[:, :-1], rows["QoE"])
+    assert (tmp_path / "distmb-checkpoint.json").exists()

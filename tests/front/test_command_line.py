@@ -36,6 +36,7 @@ def options(monkeypatch):
     """The keywords that reach `distmb.learn`."""
     seen, learn = {}, distmb.learn
     monkeypatch.setattr(distmb, "learn", lambda data, **given: seen.update(given) or learn(data))
+    monkeypatch.setattr("distmb.front.checks.check_learning", lambda **given: None)
     return seen
 
 
@@ -242,3 +243,19 @@ def test_demo_does_the_whole_job_and_writes_only_when_asked(run, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["d.csv"]
     run("demo --rows 500 -o n.json")
     assert distmb.load("n.json").stats.rows == 500
+
+
+@pytest.mark.parametrize("command", ["learn", "blanket", "crossval --target QoE"])
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("--algorithm hybird", "did you mean 'hybrid'"),
+        ("--set efort=2", "did you mean 'effort'"),
+        ("--alpha 5", "alpha must be"),
+        ("--knowledge absent.toml", "absent.toml"),
+    ],
+)
+def test_a_bad_option_is_refused_before_the_table_is_read(run, command, option, cause):
+    code, _, err = run(f"{command} absent.csv {option}")
+    assert code == 2
+    assert cause in err

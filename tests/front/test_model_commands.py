@@ -123,3 +123,9 @@ def test_real_tables_fit_predict_and_reload(shared, tmp_path, file, target):
         assert (predicted == true).mean() >= true.value_counts(normalize=True).max() - 0.02
     assert np.isfinite(model.log_likelihood(rows[:3])).all()
     assert list(model.sample(5)) == list(frame)
+
+
+@pytest.mark.parametrize("option", [{"checkpoint": "folder"}, {"test": lambda *_: 0.5}])
+def test_crossval_refuses_what_folds_cannot_share(option):
+    with pytest.raises(ValueError, match="cannot use"):
+        cross_validate(qoe_model().sample(100, seed=1), "QoE", **option)

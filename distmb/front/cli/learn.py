@@ -23,7 +23,7 @@ def learn(
     outputs: Outputs = None,
     *,
     bootstrap: Annotated[
-        int | None, Option(min=0, metavar="N", help="Judge each edge on N resamples of the rows.")
+        int | None, Option(min=0, metavar="N", help="Keep the edges that half of N resamples have.")
     ] = None,
     reading: Reading,
     search: Search,
@@ -34,10 +34,14 @@ def learn(
     Prints the edges as CSV, or writes the files named by -o: .csv, .graphml, .dot, the pictures
     .svg, .png and .html, or .json and .bif, which hold the fitted parameters too.
     """
+    from distmb.front.checks import check_learning
     from distmb.model.files import write_csv
 
     outputs = outputs or []
     check_outputs(outputs, data, search.get("knowledge"))
+    check_learning(**search)
+    if "knowledge" in search:
+        search["knowledge"] = distmb.Knowledge.read(search["knowledge"])
     dataset, rows = _read(data, keep_rows=any(map(_is_fitted, outputs)), **reading)
     say(dataset.summary())
     _check_bif(outputs, dataset)
