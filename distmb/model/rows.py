@@ -33,6 +33,8 @@ class Rows:
     def __init__(
         self, data: Any, columns: Mapping[str, Column], missing: Any, **reading: Any
     ) -> None:
+        if isinstance(data, pd.Series):
+            data = data.to_dict()
         if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values())):
             data = [data]  # A single row.
         self.frame = read_table(data, missing=missing, **reading)

@@ -256,3 +256,9 @@ def test_sampling_agrees_with_least_squares():
     rows = blanked(model.sample(100, 1), 0.4)
     query = ask(model.parameters, "b", lambda name: rows[name].to_numpy(), len(rows))
     np.testing.assert_allclose(simulate(query), solve(query), atol=0.15, rtol=0.1)
+
+
+def test_a_series_is_one_row():
+    model = qoe_model()
+    rows = model.sample(1, seed=1)
+    assert model.predict_proba(rows.iloc[0], "QoE").equals(model.predict_proba(rows, "QoE"))
