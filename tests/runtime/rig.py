@@ -21,6 +21,13 @@ def process_cluster():
         yield client
 
 
+def two_workers(shared_cluster):
+    """The shared cluster at full strength, which every test must leave empty."""
+    shared_cluster.wait_for_workers(2, timeout=60)
+    yield shared_cluster
+    until(lambda: is_clean(shared_cluster))
+
+
 @contextmanager
 def spawned(*arguments, **options):
     """A Python process that can import the toys, and gets a kill -9 at the end."""

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import toys
 from distributed import Client, LocalCluster
-from rig import added_worker, is_clean, listeners, process_cluster, spawned
+from rig import added_worker, is_clean, listeners, process_cluster, spawned, two_workers
 from toys import firsts, nap, pids, square, until
 
 from distmb.data.messages import DataWarning
@@ -21,14 +21,7 @@ from distmb.runtime.monitor import Monitor
 from distmb.runtime.runner import OutOfTime, TaskError, open_runner
 
 shared_cluster = pytest.fixture(scope="module")(process_cluster)
-
-
-@pytest.fixture
-def client(shared_cluster):
-    """Two workers, which every test must leave empty."""
-    shared_cluster.wait_for_workers(2, timeout=60)
-    yield shared_cluster
-    until(lambda: is_clean(shared_cluster))
+client = pytest.fixture(two_workers)
 
 
 def test_shared_data_is_sent_once_and_keeps_its_derived_state(client):

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 from distributed import Client
 from pandas.testing import assert_frame_equal
-from rig import LOOPBACK, added_worker, is_clean, process_cluster, spawned
+from rig import LOOPBACK, added_worker, process_cluster, spawned, two_workers
 from toys import slow_test, until
 
 import distmb
@@ -18,13 +18,7 @@ from distmb.runtime.errors import ClusterError
 from distmb.runtime.monitor import Monitor
 
 shared_cluster = pytest.fixture(scope="module")(process_cluster)
-
-
-@pytest.fixture
-def client(shared_cluster):
-    shared_cluster.wait_for_workers(2, timeout=60)
-    yield shared_cluster
-    until(lambda: is_clean(shared_cluster))
+client = pytest.fixture(two_workers)
 
 
 @pytest.fixture(scope="module")
