@@ -67,9 +67,10 @@ def learn(
         Your own `test(frame, x, y, given)`, which returns a p-value. With it, or with an Oracle,
         there is no score, and "hybrid" is "ibn-mb".
     bootstrap : int, optional
-        Learn from so many resamples of the rows; return their average, with confidences.
+        Learn from so many resamples, each the distinct rows of a draw with replacement (about 63%).
+        The result has the edges that are in at least half of them, with confidences.
     seed : int, optional
-        For the order search and the resamples; 0 by default.
+        For the order search, the resamples and the filling of blanks; 0 by default.
     time_limit : float, optional
         Seconds after which the best network so far is returned, with `stats.partial` set.
     checkpoint : path, optional
@@ -110,15 +111,26 @@ def learn(
         learner = partial(resampling.bootstrap, learner=learner, replicates=bootstrap)
     problem = pose(
         data,
-        knowledge=knowledge, test=test, types=types, missing=missing,
-        transpose=transpose, decimal=decimal, skip_rows=skip_rows, encoding=encoding,
+        knowledge=knowledge,
+        test=test,
+        types=types,
+        missing=missing,
+        transpose=transpose,
+        decimal=decimal,
+        skip_rows=skip_rows,
+        encoding=encoding,
     )
     settings = {"algorithm": algorithm, "alpha": alpha, "seed": seed or 0, **own}
     settings["bootstrap"] = bootstrap or 0
     with problem.open_run(
         settings,
-        threads=threads, workers=workers, client=client, monitor=monitor,
-        progress=progress, checkpoint=checkpoint, time_limit=time_limit,
+        threads=threads,
+        workers=workers,
+        client=client,
+        monitor=monitor,
+        progress=progress,
+        checkpoint=checkpoint,
+        time_limit=time_limit,
     ) as run:
         learned = run.finish(learner) if run.size > 1 else _no_edges(run.size, bool(bootstrap))
     edges = edge_table(problem, learned)
