@@ -17,6 +17,7 @@ from distmb.data.table import MIN_ROWS, Table
 from distmb.front.checks import check_learning
 from distmb.model.estimate import fit
 from distmb.model.inference.posterior import posterior
+from distmb.model.regression import blas
 from distmb.model.rows import training_values
 from distmb.runtime.runner import open_runner
 
@@ -67,7 +68,8 @@ def cross_validate(
     options["knowledge"] = knowledge
     values = training_values(frame, dataset.columns, missing, {})
     fold_of = deal_folds(dataset.table, values[target], folds, options.get("seed") or 0)
-    with open_runner(**place) as runner:
+    # Folds that each set and restored the limit side by side could leave it set.
+    with blas().limit(limits=1), open_runner(**place) as runner:
         shared = runner.share((dataset, values, fold_of))
         predictions = runner.map(
             "folds", _predict_fold, range(folds), shared, target, options, label=_label

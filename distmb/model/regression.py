@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from distmb.model.families import Arrays, Term, log_sum_exp
 
@@ -86,9 +88,18 @@ def logistic_terms(
         return value, (gradient * unit).ravel()
 
     start = np.zeros(x.shape[1] * len(base))
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options=STOPPING).x
+    with blas().limit(limits=1):  # Its steps are so small that threads only wait for each other.
+        found = minimize(loss, start, jac=True, method="L-BFGS-B", options=STOPPING).x
     weights = found.reshape(-1, len(base)) * unit
     return design.terms(base + weights[0], weights[1:])
+
+
+@cache
+def blas() -> ThreadpoolController:
+    """The thread pools of NumPy's linear algebra and of the optimiser's."""
+    import scipy.optimize  # noqa: F401  (the controller sees only libraries that are loaded)
+
+    return ThreadpoolController().select(user_api="blas")
 
 
 def left_out(

@@ -6,11 +6,13 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.optimize
 
 from distmb import Network
 from distmb.data.table import Column
 from distmb.model.example import qoe_model, random_model
 from distmb.model.families import Sparse
+from distmb.model.regression import blas
 
 
 def network_of(frame, arcs):
@@ -119,3 +121,19 @@ def test_fit_refuses_data_without_the_networks_columns():
         model.fit(rows.drop(columns="Device"))
     with pytest.raises(ValueError, match=r"values for 'Device'"):
         model.fit(rows.assign(Device=None))
+
+
+def test_the_optimiser_runs_on_one_thread_and_gives_the_rest_back(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in blas().info()}
+
+    seen, minimize = [], scipy.optimize.minimize
+    monkeypatch.setattr(
+        scipy.optimize, "minimize", lambda *a, **k: seen.append(threads()) or minimize(*a, **k)
+    )
+    frame = pd.DataFrame({"x": np.linspace(0, 1, 40), "y": ["no", "yes"] * 20})
+    before = threads()
+    network_of(frame, [("x", "y")]).fit(frame)
+    assert len(seen) == 1
+    assert seen[0] <= {1}
+    assert threads() == before
