@@ -14,12 +14,12 @@ blankets, so "all" is its whole skeleton. Needs Rscript with bnlearn on the PATH
 import subprocess
 import sys
 import tempfile
-import warnings
 from pathlib import Path
 from time import process_time
 
 import numpy as np
 import pandas as pd
+from harness import REAL, yardstick
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedKFold, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -28,13 +28,7 @@ from threadpoolctl import threadpool_limits
 
 import distmb
 from distmb.data.encode import encode
-from distmb.data.messages import DataWarning
 from distmb.learners.catalog import BLANKETS
-
-SHARED = Path(__file__).resolve().parents[2] / "shared"
-sys.path.insert(0, str(SHARED))
-
-import yardstick  # noqa: E402
 
 ROWS = 5000
 TARGETS = 5
@@ -129,7 +123,7 @@ def wide(*algorithms):
 def forest(*algorithms):
     folds = StratifiedKFold(5, shuffle=True, random_state=1)
     for file, target in ("splice.csv.gz", "Class"), ("kr-vs-kp.csv.gz", "class"):
-        features = pd.read_csv(SHARED / "data/real" / file)
+        features = pd.read_csv(REAL / file)
         labels = features.pop(target)
         features = features.loc[:, features.nunique() < 100]  # Without the row's name.
         for algorithm in "all columns", *(algorithms or ("hybrid", "ipc-mb", "mbor", "iamb")):
@@ -149,7 +143,6 @@ def forest(*algorithms):
 
 
 def main():
-    warnings.simplefilter("ignore", DataWarning)
     parts = {part.__name__: part for part in (peer, own, wide, forest)}
     with threadpool_limits(1):
         for name in sys.argv[1:2] or parts:

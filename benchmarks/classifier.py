@@ -15,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from harness import REAL
 
 import distmb
 from distmb.data.encode import encode
@@ -22,7 +23,6 @@ from distmb.data.messages import DataWarning
 from distmb.front.crossval import deal_folds, scores
 from distmb.model.example import qoe_model
 
-REAL = Path(__file__).resolve().parents[2] / "shared/data/real"
 FOLDS = 10
 
 

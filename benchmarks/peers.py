@@ -106,12 +106,12 @@ def pyagrum(frame):
 
 @_in_child
 def pgmpy(frame):
-    from pgmpy.estimators import HillClimbSearch
+    from pgmpy.causal_discovery import HillClimbSearch
 
     numeric = all(dtype.kind == "f" for dtype in frame.dtypes)
-    search = HillClimbSearch(frame if numeric else frame.astype("category"))
-    score = "bic-g" if numeric else "bic-d"
-    return lambda: set(search.estimate(scoring_method=score, show_progress=False).edges)
+    score, table = ("bic-g", frame) if numeric else ("bic-d", frame.astype("category"))
+    search = HillClimbSearch(scoring_method=score, return_type="dag", show_progress=False)
+    return lambda: set(search.fit(table).causal_graph_.edges)
 
 
 @_in_child

@@ -18,11 +18,12 @@ from time import perf_counter
 
 import pandas as pd
 import pyagrum as gum
+from harness import SHARED
 from threadpoolctl import threadpool_limits
 
 import distmb
 
-ALARM = Path(__file__).resolve().parents[2] / "shared/data/networks/alarm.bif.gz"
+ALARM = SHARED / "data/networks/alarm.bif.gz"
 ROWS = 100_000
 PEER_ROWS = 2_000
 TARGET = "VENTLUNG"

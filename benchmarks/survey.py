@@ -12,11 +12,11 @@ import sys
 import warnings
 from functools import partial
 from itertools import combinations
-from pathlib import Path
 from time import process_time
 
 import numpy as np
 import pandas as pd
+from harness import yardstick
 from sklearn.model_selection import KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -32,10 +32,6 @@ from distmb.learners.catalog import BLANKETS
 from distmb.local.backward import Search
 from distmb.local.blankets.inquiry import padded
 from distmb.model.example import qoe_model
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "shared"))
-
-import yardstick
 
 SEEDS = (1, 2, 3)
 PAPERS = {"alpha": 0.05, "budget": math.inf}

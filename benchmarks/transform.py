@@ -6,22 +6,16 @@ Needs the reference networks and real tables in ../shared. A figure is the struc
 distance between equivalence classes, summed over the seeds, at 2,000 rows.
 """
 
-import sys
-from pathlib import Path
 from unittest.mock import patch
 
 import networkx as nx
 import numpy as np
 import pandas as pd
+from harness import SHARED, yardstick
 
 import distmb
 from distmb.data import grid
 from distmb.graph.distance import compare
-
-SHARED = Path(__file__).resolve().parents[2] / "shared"
-sys.path.insert(0, str(SHARED))
-
-import yardstick  # noqa: E402
 
 ROWS = 2000
 SEEDS = (1, 2)

@@ -63,7 +63,10 @@ def anneal(
         heat = temperatures[start : start + _SWEEPS_A_CALL]
         draws = rng.random((len(heat), size, 2))
         _sweeps(
-            *(neighbours, families.sets.start, families.sets.other, families.values),
+            neighbours,
+            families.sets.start,
+            families.sets.other,
+            families.values,
             *(heat, draws, earliness, ranked, choice, *scratch),
         )
         order = np.argsort(-earliness, kind="stable")

@@ -23,10 +23,15 @@ def ibn_mb(
     max_condition_size: int | None = None,
 ) -> Learned:
     """Learn a network from independence tests. Exact, up to equivalence, under the oracle."""
-    alpha = alpha or default_alpha(run.size**2 / 2)
-    limits = Limits.of(run.evidence, alpha, budget, max_condition_size)
+    limits = network_limits(run, alpha, budget, max_condition_size)
     searches = search_neighbours(run, screen(run, limits.log_alpha), limits)
     return assemble(run, searches, symmetry_check(searches), limits)
+
+
+def network_limits(
+    run: Run, alpha: float | None, budget: float | None, max_size: int | None
+) -> Limits:
+    return Limits.of(run.evidence, alpha or default_alpha(run.size**2 / 2), budget, max_size)
 
 
 def assemble(
@@ -41,12 +46,14 @@ def search_neighbours(
     associates: Associates,
     limits: Limits,
     search: Callable[..., Search] = backward_pc,
+    batched: bool = True,
 ) -> Searches:
-    """Each variable's one-sided search; `search` is called like `backward_pc`."""
-    # The compiled backward search takes a block a call. Python code may fail, and must then name
-    # its variable.
-    backward = getattr(search, "func", search) is backward_pc
-    together = backward and isinstance(run.evidence, TableEvidence)
+    """Each variable's one-sided search.
+
+    `search` is called like `backward_pc`, and if `batched` takes several targets as that does.
+    """
+    # Python code may fail, and must then name its one variable.
+    together = batched and isinstance(run.evidence, TableEvidence)
     blocks = run.blocks() if together else list(np.arange(run.size)[:, None])
     arguments = run.constraints, associates, limits, search
     found = run.map("neighbours", _search_block, blocks, *arguments, label=run.label)
@@ -67,13 +74,11 @@ def _search_block(
     links = bounds[0] + np.lexsort((associates.log_p[bounds[0] : bounds[-1]], targets))
     candidates = associates.lists.other[links]
     found = search(
-        *(
-            evidence,
-            targets if len(block) > 1 else int(block[0]),
-            candidates,
-            associates.log_p[links],
-            limits,
-        ),
+        evidence,
+        targets if len(block) > 1 else int(block[0]),
+        candidates,
+        associates.log_p[links],
+        limits,
         required=associates.required(links),
         # Of two variables that are not joined, one is separated from the other by its own parents.
         may_separate=constraints.allows(candidates, targets) if constraints else None,

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from distmb.graph.skeleton import Associates, Searches
-from distmb.learners.ibn_mb import assemble, search_neighbours
-from distmb.learners.run import Learned, Run, default_alpha
+from distmb.learners.ibn_mb import assemble, network_limits, search_neighbours
+from distmb.learners.run import Learned, Run
 from distmb.learners.screen import screen
-from distmb.local.backward import RECOGNIZE_PC, Limits, backward_pc
+from distmb.local.backward import RECOGNIZE_PC, backward_pc
 
 
 def pc_stable(
@@ -21,8 +21,7 @@ def pc_stable(
     max_condition_size: int | None = None,
 ) -> Learned:
     """Thin the graph with ever larger separators, freezing the neighbours at each size."""
-    alpha = alpha or default_alpha(run.size**2 / 2)
-    limits = Limits.of(run.evidence, alpha, budget, max_condition_size)
+    limits = network_limits(run, alpha, budget, max_condition_size)
     lists, log_p = associates = screen(run, limits.log_alpha)
     searches = Searches.before_any_test(associates)
     edges, mirror = searches.kept.copy(), searches.mirror()

@@ -96,8 +96,16 @@ def backward_pc(
     separators = np.full((n, min(limits.max_size, n)), -1, np.int32)
     evidence.run(
         _eliminate_each,
-        *(evidence.scratch(new_subsets), np.full(n, target), indices(candidates), usable),
-        *(limits, policy, first_size, state, values, separators),
+        evidence.scratch(new_subsets),
+        np.full(n, target),
+        indices(candidates),
+        usable,
+        limits,
+        policy,
+        first_size,
+        state,
+        values,
+        separators,
     )
     sizes = state[_DROPPED_AT]
     separators = separators[:, : sizes.max(initial=0)]
@@ -155,8 +163,16 @@ def _eliminate_each(
                 if pooled < size:
                     continue
                 trial = try_subsets(
-                    *(data, subsets, target, candidates[i], pool[:pooled], pool_weight),
-                    *(size, 0, allowance, limits.log_alpha),
+                    data,
+                    subsets,
+                    target,
+                    candidates[i],
+                    pool[:pooled],
+                    pool_weight,
+                    size,
+                    0,
+                    allowance,
+                    limits.log_alpha,
                 )
                 spent[i] += trial.tried
                 reliable = trial.log_p > -math.inf

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -15,7 +14,7 @@ from distmb.stats import batches
 from distmb.stats.counts import BITSET_LEVELS, CELLS, ROW, index_counts, new_counts
 from distmb.stats.dirichlet import new_dirichlet
 from distmb.stats.discrete import Discrete, answer_discrete
-from distmb.stats.dispatch import FEWEST_ROWS, UNRELIABLE, Answer, Data, Pinned
+from distmb.stats.dispatch import FEWEST_ROWS, Data, Pinned
 from distmb.stats.linear import MOST_INDICATORS, answer_linear, index_moments, new_moments
 from distmb.stats.mixed import answer_mixed, new_mixed
 from distmb.stats.prescreen import may_associate, may_correlate
@@ -214,22 +213,3 @@ class TableEvidence(Evidence):
         """The non-empty cells of a table, a row each: count, level of y, level of x, stratum."""
         found = self.run(batches.count_cells, x, y, indices(given))
         return self.scratch(self._discrete).state.counts.tallies[CELLS, :found, :ROW].copy()
-
-
-class PythonEvidence(Evidence):
-    """Tests answered by Python code. Searches then run uncompiled."""
-
-    def log_p(self, x: str, y: str, given: list[str]) -> float:
-        raise NotImplementedError
-
-    def _answer(self, state: None, question: int, x: int, y: int, given: np.ndarray) -> Answer:
-        names = self.names
-        value = self.log_p(names[x], names[y], [names[v] for v in given])
-        # With two degrees of freedom, the chi-square tail at -2 ln p is p itself.
-        return (0.0, UNRELIABLE, 0) if math.isnan(value) else (-2 * value, 2, self.rows)
-
-    def _new_data(self) -> Data:
-        return Data(self._answer, None, empty_tally())
-
-    def run(self, kernel: Callable[..., Any], *args: Any) -> Any:
-        return super().run(getattr(kernel, "py_func", kernel), *args)

@@ -6,7 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from distmb.stats.evidence import PythonEvidence
+import numpy as np
+
+from distmb.stats.dispatch import UNRELIABLE, Answer, Data
+from distmb.stats.evidence import Evidence, empty_tally
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -15,6 +18,25 @@ if TYPE_CHECKING:
 UserTest = Callable[["pd.DataFrame", str, str, list[str]], float]
 
 _LOG_TINY = math.log(5e-324)
+
+
+class PythonEvidence(Evidence):
+    """Tests answered by Python code. Searches then run uncompiled."""
+
+    def log_p(self, x: str, y: str, given: list[str]) -> float:
+        raise NotImplementedError
+
+    def _answer(self, state: None, question: int, x: int, y: int, given: np.ndarray) -> Answer:
+        names = self.names
+        value = self.log_p(names[x], names[y], [names[v] for v in given])
+        # With two degrees of freedom, the chi-square tail at -2 ln p is p itself.
+        return (0.0, UNRELIABLE, 0) if math.isnan(value) else (-2 * value, 2, self.rows)
+
+    def _new_data(self) -> Data:
+        return Data(self._answer, None, empty_tally())
+
+    def run(self, kernel: Callable[..., Any], *args: Any) -> Any:
+        return super().run(getattr(kernel, "py_func", kernel), *args)
 
 
 class Oracle(PythonEvidence):

@@ -1,5 +1,6 @@
 """Whole runs on sampled tables, judged against the graph that made them."""
 
+import math
 from itertools import combinations
 
 import networkx as nx
@@ -10,6 +11,7 @@ import pytest
 import distmb
 from distmb.data.encode import encode
 from distmb.data.messages import DataWarning
+from distmb.graph.adjacency import Adjacency
 from distmb.local.parent_sets import Scoring, Sets, parent_sets
 from distmb.model.example import qoe_model
 from distmb.runtime.errors import OutOfTime, TaskError
@@ -243,3 +245,19 @@ def test_one_target_of_a_wide_table_needs_no_whole_network(draw):
     assert np.median([b.stats.tests for b in blankets.values()]) < 600**2 / 8
     together = distmb.blanket(frame, targets[:2])
     assert all(together[t].members == blankets[t].members for t in together)
+
+
+def test_a_hidden_common_cause_leaves_the_default_a_small_spouse_search(monkeypatch):
+    triples = []
+
+    def counting(self):
+        found = two_links(self)
+        triples.append(len(found[0]))
+        return found
+
+    two_links = Adjacency.two_links
+    monkeypatch.setattr(Adjacency, "two_links", counting)
+    rng = np.random.default_rng(0)
+    net = distmb.learn(rng.normal(size=(3000, 1)) + rng.normal(size=(3000, 40)), effort=0.2)
+    assert nx.is_weakly_connected(net.dag)
+    assert max(triples) < 40 * math.comb(39, 2) / 4

@@ -33,7 +33,7 @@ def from_neighbours(
     """IBN-MB with another one-sided search in place of GenPC."""
     limits = Fan(run, run.size**2 / 2, alpha, budget, max_condition_size).limits
     associates = screen(run, limits.log_alpha)
-    searches = search_neighbours(run, associates, limits, search)
+    searches = search_neighbours(run, associates, limits, search, batched=False)
     return assemble(run, searches, symmetry_check(searches), limits)
 
 

@@ -23,10 +23,9 @@ _LABEL = "run {}".format
 
 
 def improve(
-    run: Run, this: Round, families: Families, order: np.ndarray
+    run: Run, this: Round, families: Families, neighbours: Neighbours, order: np.ndarray
 ) -> tuple[Adjacency, float]:
     """Anneal several times from one order and merge; return the parents and the score."""
-    neighbours = Neighbours.of(families)
     hottest = max(10, run.evidence.rows / _ROWS_A_DEGREE)
     heat = np.geomspace(hottest, 0.5, max(2, round(_SWEEPS * this.effort)))
     arguments = families, neighbours, order, heat, (this.seed, this.number)
@@ -47,12 +46,12 @@ def _anneal(
     return (anneal(families, neighbours, order, heat, np.random.default_rng([*seed, number])),)
 
 
-def settle(run: Run, families: Families, order: np.ndarray) -> Adjacency:
+def settle(run: Run, families: Families, neighbours: Neighbours, order: np.ndarray) -> Adjacency:
     """The consensus of the graphs that score nearly as well as the best.
 
     The very best graph owes some of its directions to noise; its neighbours seldom share those.
     """
-    arguments = run.constraints, families, Neighbours.of(families), order, run.seed
+    arguments = run.constraints, families, neighbours, order, run.seed
     ballots = run.runner.map("consensus", _ballot, range(_VOTERS), *arguments, label=_LABEL)
     return consensus(Votes(len(ballots), *join(ballots)), run.size, run.constraints)
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.families import Families
+from distmb.graph.order_search import Neighbours
 from distmb.graph.orientation import compelled_arcs
 from distmb.graph.skeleton import Searches, symmetry_check
 from distmb.graph.surroundings import Surroundings
@@ -59,7 +60,8 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
     limits = loose_limits(run, alpha)
     associates = screen(run, limits.log_alpha)
     searches = search_neighbours(run, associates, limits)
-    edges = symmetry_check(searches)
+    # A hidden common cause leaves its effects all joined by untested edges: a poor, costly start.
+    edges = symmetry_check(searches) & ~(searches.untested & searches.untested[searches.mirror()])
     parents = assemble(run, searches, edges, limits).parents
     penalty = math.log(run.size * width / _edges_expected(searches, edges, width))
 
@@ -69,7 +71,8 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
     for number in range(rounds):
         this = Round(number, run.seed, penalty, effort)
         families = score_families(run, this, families, proposals, around, changed)
-        parents, score = improve(run, this, families, around.order())
+        neighbours = Neighbours.of(families)
+        parents, score = improve(run, this, families, neighbours, around.order())
         run.best_so_far = partial(_weighed, run.inline, parents, penalty)
         changed = parents.differs(around.parents)
         around = Surroundings.of(parents)
@@ -78,7 +81,7 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
             break
         best = score
         proposals = widen(run, unsettled, families.candidates, around, associates, penalty)
-    return _weighed(lambda: run, settle(run, families, around.order()), penalty)
+    return _weighed(lambda: run, settle(run, families, neighbours, around.order()), penalty)
 
 
 def _edges_expected(searches: Searches, edges: np.ndarray, width: int) -> float:
