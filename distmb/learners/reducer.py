@@ -18,6 +18,7 @@ from distmb.stats.scores import prefers_reverse
 
 # The separator already speaks for a collider. Its test only confirms, so it need not be strict.
 CONFIRMATION = math.log(0.05)
+MOST_TRIPLES = 20_000_000  # paths of two edges
 _TRIPLES_A_TASK = 2048
 
 
@@ -26,6 +27,12 @@ def v_structures(
 ) -> list[VStructure]:
     """The V-structure store, strongest first. Each unshielded triple is examined once."""
     skeleton = searches.candidates.where(edges)
+    if (skeleton.degrees**2).sum() > 2 * MOST_TRIPLES:
+        raise ValueError(
+            f"the tests left {len(skeleton.other) // 2:,} edges, too dense a graph to direct; a "
+            "hidden common cause does that. Use the default algorithm, a smaller alpha or a "
+            "larger budget"
+        )
     a, child, b = skeleton.two_links()
     separators, known = searches.separator(a, b)
     unshielded = skeleton.find(a, b) < 0

@@ -261,3 +261,14 @@ def test_a_hidden_common_cause_leaves_the_default_a_small_spouse_search(monkeypa
     net = distmb.learn(rng.normal(size=(3000, 1)) + rng.normal(size=(3000, 40)), effort=0.2)
     assert nx.is_weakly_connected(net.dag)
     assert max(triples) < 40 * math.comb(39, 2) / 4
+
+
+def test_too_dense_a_skeleton_is_refused_but_not_by_the_default(monkeypatch):
+    monkeypatch.setattr("distmb.learners.reducer.MOST_TRIPLES", 100)
+    monkeypatch.setattr("distmb.learners.hybrid.pipeline.MOST_TRIPLES", 100)
+    rng = np.random.default_rng(0)
+    hub = rng.normal(size=(1000, 1))
+    frame = pd.DataFrame(hub + rng.normal(size=(1000, 30))).assign(hub=hub)
+    with pytest.raises(ValueError, match="too dense"):
+        distmb.learn(frame, algorithm="ibn-mb")
+    assert distmb.learn(frame).dag.degree["hub"] == 30

@@ -17,6 +17,7 @@ from distmb.learners.run import Arrays, Run, join
 RUNS = 4
 _SWEEPS = 24
 _ROWS_A_DEGREE = 50  # Scores grow with the rows, and so do the barriers between good orders.
+_ROWS_A_SWEEP = 10_000
 _VOTERS = 8
 _VOTING_HEAT = np.geomspace(3.6, 1.2, 12)
 _LABEL = "run {}".format
@@ -27,7 +28,9 @@ def improve(
 ) -> tuple[Adjacency, float]:
     """Anneal several times from one order and merge; return the parents and the score."""
     hottest = max(10, run.evidence.rows / _ROWS_A_DEGREE)
-    heat = np.geomspace(hottest, 0.5, max(2, round(_SWEEPS * this.effort)))
+    # Beside scores on many rows, sweeps cost next to nothing.
+    sweeps = _SWEEPS * this.effort * np.clip(run.evidence.rows / _ROWS_A_SWEEP, 1, 8)
+    heat = np.geomspace(hottest, 0.5, max(2, round(sweeps)))
     arguments = families, neighbours, order, heat, (this.seed, this.number)
     rivals = run.runner.map("order search", _anneal, range(RUNS), *arguments, label=_LABEL)
     (incumbent,) = _anneal(families, neighbours, order, heat[:0], (), 0)

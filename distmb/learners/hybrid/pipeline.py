@@ -13,12 +13,13 @@ from distmb.graph.adjacency import Adjacency
 from distmb.graph.families import Families
 from distmb.graph.order_search import Neighbours
 from distmb.graph.orientation import compelled_arcs
-from distmb.graph.skeleton import Searches, symmetry_check
+from distmb.graph.skeleton import REQUIRED, Searches, symmetry_check
 from distmb.graph.surroundings import Surroundings
 from distmb.learners.hybrid.candidates import first_proposals, widen
 from distmb.learners.hybrid.orders import improve, settle
 from distmb.learners.hybrid.scoring import Round, score_families, strengths
 from distmb.learners.ibn_mb import assemble, search_neighbours
+from distmb.learners.reducer import MOST_TRIPLES
 from distmb.learners.run import Learned, Run
 from distmb.learners.screen import screen
 from distmb.local.backward import Limits
@@ -28,6 +29,7 @@ from distmb.stats.evidence import TableEvidence
 
 ROUNDS = 6
 _SKETCH_ROUNDS = 2
+_CROWD = 16  # neighbours
 _NO_BETTER = 1e-3
 _WEAK = 20  # an edge is weak if its log p-value is within this of chance
 
@@ -60,8 +62,7 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
     limits = loose_limits(run, alpha)
     associates = screen(run, limits.log_alpha)
     searches = search_neighbours(run, associates, limits)
-    # A hidden common cause leaves its effects all joined by untested edges: a poor, costly start.
-    edges = symmetry_check(searches) & ~(searches.untested & searches.untested[searches.mirror()])
+    edges = _starting_edges(searches)
     parents = assemble(run, searches, edges, limits).parents
     penalty = math.log(run.size * width / _edges_expected(searches, edges, width))
 
@@ -82,6 +83,17 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
         best = score
         proposals = widen(run, unsettled, families.candidates, around, associates, penalty)
     return _weighed(lambda: run, settle(run, families, neighbours, around.order()), penalty)
+
+
+def _starting_edges(searches: Searches) -> np.ndarray:
+    """IBN-MB's skeleton, less the crowds: a hidden cause leaves all its effects joined."""
+    edges, lists = symmetry_check(searches), searches.candidates
+    degrees = lists.where(edges).degrees
+    least, most = np.sort([degrees[lists.owner], degrees[lists.other]], axis=0)
+    doubtful = searches.untested & searches.untested[searches.mirror()] & (least > _CROWD)
+    # The spouse search grows with the square of a degree. A score finds a hub's edges again.
+    costly = (most > MOST_TRIPLES / max(1, edges.sum())) & (searches.log_p != REQUIRED)
+    return edges & ~doubtful & ~costly
 
 
 def _edges_expected(searches: Searches, edges: np.ndarray, width: int) -> float:

@@ -28,7 +28,6 @@ _FIRST_CANDIDATES = 24
 _FRESH_CANDIDATES = 12  # a round
 _MOST_INHERITED = 12  # parents that tests may hand over; more are left by tests that could not run
 _SCORES = 2500  # small ones, a variable and round
-_MANY_ROWS = 100_000  # from here on scores are dear, and the tests start the search well
 _RANDOM_OFFERS = 24
 
 
@@ -86,7 +85,7 @@ def _score_one(
         start = must | sum(bit.get(u, 0) for u in parents[: None if old else _MOST_INHERITED])
         scoring = Scoring(this.penalty, must, evidence.table.rows, evidence.gains_add_up)
         offers = _offers(this, around, v, bit)
-        budget = _SCORES * this.effort * min(1, math.sqrt(_MANY_ROWS / evidence.rows))
+        budget = _SCORES * this.effort
         sets = parent_sets(evidence, v, candidates, scoring, sets, start, offers, budget)
     return np.array([len(candidates)]), candidates, np.array([len(sets.masks)]), *sets
 
