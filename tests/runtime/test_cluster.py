@@ -62,6 +62,13 @@ def test_failure_names_the_item_and_the_cause(client):
         assert firsts(runner.map("p", square, range(3))) == [0, 1, 4]
 
 
+def test_abandoned_maps_leave_the_client_able_to_gather(client):
+    for _ in range(15):
+        with open_runner(client=client) as runner, pytest.raises(TaskError):
+            runner.map("p", toys.fail_at, range(99), 7, KeyError("k"))
+        assert client.submit(abs, -1, pure=False).result() == 1
+
+
 def test_a_time_limit_or_a_cancellation_stops_the_workers(client):
     with open_runner(client=client, time_limit=0.5) as runner, pytest.raises(OutOfTime):
         runner.map("p", nap, range(9999), 0.05)

@@ -137,9 +137,13 @@ class Dispatch:
             workers=[member.address],
             priority=priority,  # A batch sent ahead gives way to another job's first.
         )
+        # A client's gathers share one request, so cancelling ours would cancel them all. An
+        # abandoned one ends when the future is released, with an error that nobody needs.
+        gather = asyncio.ensure_future(future)
+        gather.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             with suppress(Departed, KilledWorker):
-                return await unless_gone([member], future)
+                return await unless_gone([member], asyncio.shield(gather))
             return None
         finally:
             future.release()
