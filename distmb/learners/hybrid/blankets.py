@@ -32,8 +32,12 @@ def hybrid_blankets(
     run: Run, targets: list[int], alpha: float | None = None, *, effort: float = 1.0
 ) -> list[Learned]:
     """For each target, a DAG that holds its blanket: the whole network, if that is cheaper."""
-    if run.size <= REGION * len(targets):
+
+    def whole() -> list[Learned]:
         return [run.finish(partial(hybrid, alpha=alpha, effort=effort))] * len(targets)
+
+    if run.size <= REGION * len(targets):
+        return whole()
     scout = _Scout(run, loose_limits(run, alpha))
     scout.ask((target, ()) for target in targets)
     questions: dict[int, set[Question]] = {
@@ -47,6 +51,8 @@ def hybrid_blankets(
         todo = [t for t in targets if wider[t] != regions.get(t)]
         if not todo:
             break
+        if _GROWTHS * sum(map(len, wider.values())) > run.size:
+            return whole()
         regions = wider
         items = [(t, regions[t]) for t in todo]
         arguments = run.constraints, alpha, effort, run.seed
