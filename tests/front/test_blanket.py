@@ -75,7 +75,7 @@ def test_roles(algorithm, frame):
     assert distmb.blanket(frame, "E", algorithm=algorithm).neighbours == ["A"]
 
 
-@pytest.mark.parametrize("algorithm", DISCRETE_ONLY)
+@pytest.mark.parametrize("algorithm", sorted(DISCRETE_ONLY))
 def test_the_climbers_options(algorithm, frame):
     assert set(distmb.blanket(frame, "T", algorithm=algorithm, score="MIT").members) == set("ABCS")
     raw = distmb.blanket(frame, "T", algorithm=algorithm, refine=False)
