@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 import peers
+from blankets import PEERS
 from harness import draw, main, show, timed
 
 import distmb
@@ -41,6 +42,17 @@ def bootstrap():
     theirs = 50 * peers.bnlearn(frame, 'boot.strength(d, R = 2, algorithm = "tabu")')[1]
     row = {"distmb": ours, "bnlearn, scaled from 2": theirs, "ratio": theirs / ours}
     show("100 replicates on andes", [row])
+
+
+def all_blankets():
+    """bnlearn needs minutes here, so it is stopped at eleven times distmb's time."""
+    frame, _ = draw("rand1000")
+    rows = []
+    for algorithm, peer in PEERS.items():
+        _, ours = timed(partial(distmb.blanket, frame, None, algorithm=algorithm, threads=1), 0)
+        _, theirs = peers.bnlearn(frame, f"{peer}(d, undirected = TRUE)", 11 * ours)
+        rows.append({"algorithm": algorithm, "distmb": ours, "bnlearn (inf: stopped)": theirs})
+    show("All targets of rand1000", rows)
 
 
 def threads():
@@ -78,4 +90,4 @@ def start_up():
 
 
 if __name__ == "__main__":
-    main(__doc__, ibn_mb, hybrid, bootstrap, threads, start_up)
+    main(__doc__, ibn_mb, hybrid, bootstrap, all_blankets, threads, start_up)
