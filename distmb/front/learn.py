@@ -140,8 +140,7 @@ def learn(
 
 def _no_edges(size: int, with_confidence: bool) -> Learned:
     none, numbers = np.empty(0, bool), np.empty(0)
-    parents = Adjacency.of_sizes(np.zeros(size, int), numbers)
-    return Learned(parents, none, numbers, none, *[numbers] * 2 * with_confidence)
+    return Learned(Adjacency.empty(size), none, numbers, none, *[numbers] * 2 * with_confidence)
 
 
 def edge_table(problem: Problem, learned: Learned) -> pd.DataFrame:

@@ -21,17 +21,18 @@ class Votes(NamedTuple):
     heads: np.ndarray
     directed: np.ndarray
 
+    def _sum(self, parents: Adjacency, values: np.ndarray | None = None) -> np.ndarray:
+        """By arc: values for the votes along it, then against it; or else their count."""
+        arcs = parents.find(np.append(self.heads, self.tails), np.append(self.tails, self.heads))
+        return np.bincount(arcs + 1, values, len(parents.other) + 1)[1:]
+
     def mean(self, parents: Adjacency, along: np.ndarray, against: np.ndarray) -> np.ndarray:
         """For each arc, the mean over the votes for its edge of one of two values a vote."""
-        arcs = parents.find(np.append(self.heads, self.tails), np.append(self.tails, self.heads))
-        size = len(parents.other) + 1
-        totals = np.bincount(arcs + 1, np.append(along, against), size)
-        return totals[1:] / np.bincount(arcs + 1, minlength=size)[1:]
+        return self._sum(parents, np.append(along, against)) / self._sum(parents)
 
     def support(self, parents: Adjacency) -> np.ndarray:
         """The share of the DAGs that have each arc's edge."""
-        arcs = parents.find(np.append(self.heads, self.tails), np.append(self.tails, self.heads))
-        return np.bincount(arcs + 1, minlength=len(parents.other) + 1)[1:] / self.voters
+        return self._sum(parents) / self.voters
 
     def direction(self, parents: Adjacency) -> np.ndarray:
         """The share of those that direct it this way. An open edge counts half each way."""
@@ -42,9 +43,10 @@ def consensus(votes: Votes, size: int, constraints: Constraints) -> Adjacency:
     """The parents in a DAG with the edges of half the voters, directed as most of them compel."""
     _, tails, heads, directed = votes
     edges = Adjacency.of_pairs(size, np.append(heads, tails), np.append(tails, heads))
-    edges = edges.where(votes.support(edges) >= _HALF)
+    support = votes.support(edges)
+    edges, support = edges.where(support >= _HALF), support[support >= _HALF]
     compelled = votes.mean(edges, directed, np.zeros(len(directed)))
-    surest_first = np.argsort(-compelled * votes.support(edges), kind="stable")
+    surest_first = np.argsort(-compelled * support, kind="stable")
     agreed = surest_first[compelled[surest_first] > _HALF]
     graph = Pdag(edges, constraints)
     for tail, head in zip(edges.other[agreed].tolist(), edges.owner[agreed].tolist(), strict=True):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import cast
 
@@ -68,13 +67,13 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
 
     families, proposals = Families.empty(run.size), first_proposals(associates, searches)
     around, changed, best = Surroundings.of(parents), np.ones(run.size, bool), -math.inf
-    run.best_so_far = partial(_weighed, run.inline, parents, penalty)
+    run.best_so_far = partial(_weighed, run.inline(), parents, penalty)
     for number in range(rounds):
         this = Round(number, run.seed, penalty, effort)
         families = score_families(run, this, families, proposals, around, changed)
         neighbours = Neighbours.of(families)
         parents, score = improve(run, this, families, neighbours, around.order())
-        run.best_so_far = partial(_weighed, run.inline, parents, penalty)
+        run.best_so_far = partial(_weighed, run.inline(), parents, penalty)
         changed = parents.differs(around.parents)
         around = Surroundings.of(parents)
         unsettled = np.flatnonzero(changed | (number == 0))
@@ -82,7 +81,7 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
             break
         best = score
         proposals = widen(run, unsettled, families.candidates, around, associates, penalty)
-    return _weighed(lambda: run, settle(run, families, neighbours, around.order()), penalty)
+    return _weighed(run, settle(run, families, neighbours, around.order()), penalty)
 
 
 def _starting_edges(searches: Searches) -> np.ndarray:
@@ -108,8 +107,7 @@ def _edges_expected(searches: Searches, edges: np.ndarray, width: int) -> float:
     return 1 + min(max(6 * weak, sure / 10), 2 * sure)
 
 
-def _weighed(where: Callable[[], Run], parents: Adjacency, penalty: float) -> Learned:
-    run = where()
+def _weighed(run: Run, parents: Adjacency, penalty: float) -> Learned:
     directed = compelled_arcs(parents, run.constraints)
     untested = np.zeros(len(directed), bool)
     return Learned(parents, directed, strengths(run, parents, penalty), untested)
