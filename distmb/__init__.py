@@ -12,18 +12,22 @@ _HOMES = {
     "Job": "front.job",
     "Knowledge": "data.knowledge",
     "MarkovBlanketSelector": "front.selector",
-    "Model": "model.fitted",
+    "Model": "model.network",
     "Network": "model.network",
     "Oracle": "stats.oracle",
     "blanket": "front.blanket",
+    "compare": "graph.distance",
+    "cross_validate": "front.crossval",
     "learn": "front.learn",
-    "load": "model.files",
+    "load": "export.formats",
     "submit": "front.job",
 }
-__all__ = list(_HOMES)
+__all__ = [*_HOMES, "example"]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "example":
+        return import_module("distmb.model.example")
     if name not in _HOMES:
         raise AttributeError(f"module 'distmb' has no attribute {name!r}")
     return getattr(import_module(f"distmb.{_HOMES[name]}"), name)

@@ -1,1 +1,1 @@
-"""Read, type and encode a table; prior knowledge."""
+"""A table is read once (files/), typed once (types/) and encoded once (encode.py)."""

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from distmb.data import depth, kinds, rare
-from distmb.data.batches import open_batches
 from distmb.data.cells import Blanks
+from distmb.data.files.batches import open_batches
 from distmb.data.messages import DataWarning, listing, plural
-from distmb.data.overrides import overrides
-from distmb.data.shapes import SENTINEL_REMARK, Tally, sentinel_hint
-from distmb.data.survey import GIVEN, Survey
-from distmb.data.table import MAX_COLUMNS, MAX_ROWS, MIN_ROWS, Column, Table, split
+from distmb.data.table import MAX_COLUMNS, MAX_ROWS, MIN_ROWS, Column, Table
+from distmb.data.transforms import library_size, rare
+from distmb.data.types import whole_numbers
+from distmb.data.types.histogram import SENTINEL_REMARK
+from distmb.data.types.inference import GIVEN, TypeInference
+from distmb.data.types.overrides import overrides
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +38,12 @@ class Dataset:
         if self.transposed:
             names = [column.name for column in self.columns]
             lines.append(f"The variables are the source's rows: {listing(names, 3)}")
-        elif self._named(kinds.MATRIX[1]):
+        elif self._named(whole_numbers.MATRIX[1]):
             lines.append(
                 f"A count matrix, with its columns as variables: {listing(self.table.names, 3)} "
                 "(--transpose takes its rows)"
             )
-        if corrected := self._named(depth.CORRECTED):
+        if corrected := self._named(library_size.CORRECTED):
             lines.append(f"Corrected for library size: {plural(len(corrected), 'column')}")
         if suspects := self._named(SENTINEL_REMARK):
             lines.append(f"Possible codes for missing in {listing(suspects)}; see distmb inspect")
@@ -76,19 +77,21 @@ def encode(source: Any, *, types: Any = None, missing: Any = None, **reading: An
     with open_batches(source, missing=missing, **reading) as batches:
         names = sorted(batches.names)
         given = overrides(types, names)
-        survey = Survey(names, _allocate(len(names), batches.rows), blanks, given)
+        inference = TypeInference(names, _allocate(len(names), batches.rows), blanks, given)
         place = {name: v for v, name in enumerate(names)}
         variables = np.array([place[name] for name in batches.names])
         unwanted = {place[name] for name, override in given.items() if override.kind == "ignored"}
         for v in unwanted:
-            survey.settle(v, "ignored", GIVEN, batches.rows)
+            inference.settle(v, "ignored", GIVEN, batches.rows)
         wanted = np.flatnonzero([v not in unwanted for v in variables.tolist()])
         for positions, frame in batches.read(wanted):
-            survey.add(variables[positions], frame)
-    columns = _conclude(survey)
+            inference.add(variables[positions], frame)
+    columns = _conclude(inference)
     _warn_of_ignored(columns)
     in_source_order = tuple(columns[v] for v in variables.tolist())
-    return Dataset(_usable(columns, survey.codes), in_source_order, bool(reading.get("transpose")))
+    return Dataset(
+        _usable(columns, inference.codes), in_source_order, bool(reading.get("transpose"))
+    )
 
 
 def _allocate(columns: int, rows: int) -> np.ndarray:
@@ -108,30 +111,21 @@ def _allocate(columns: int, rows: int) -> np.ndarray:
     return np.empty((columns, rows), np.int16)
 
 
-def _conclude(survey: Survey) -> list[Column]:
+def _conclude(inference: TypeInference) -> list[Column]:
     """Settle the columns that were waiting for the table's vote."""
-    tallies = {v: t for v, t in sorted(survey.found.items()) if isinstance(t, Tally)}
-    others = Counter(
-        c.kind for c in survey.found.values() if isinstance(c, Column) and c.reason != GIVEN
-    )
-    labelled = others["categorical"] + others["ordinal"]
-    verdicts = kinds.decide(list(tallies.values()), others["continuous"], labelled)
-    numbers = {}
-    for (v, tally), (kind, reason) in zip(tallies.items(), verdicts, strict=True):
-        if kind == "continuous":
-            numbers[v] = reason
-        else:
-            survey.settle(v, kind, reason + sentinel_hint(tally.values), tally.seen, tally.values)
-
-    matrix = {v: tallies[v] for v, reason in numbers.items() if reason == kinds.MATRIX[1]}
-    if depth.correct(survey.codes, matrix):
-        for v, tally in matrix.items():
-            survey.settle(v, "continuous", f"{numbers.pop(v)}; {depth.CORRECTED}", tally.seen)
-    for batch in split(list(numbers), survey.rows):
-        block = np.array([tallies[v].expand(survey.codes[v]) for v in batch])
-        survey.measure(batch.tolist(), block, [numbers[v] for v in batch])
-    columns = [c for _, c in sorted(survey.found.items()) if isinstance(c, Column)]
-    for v in rare.dither(survey.codes, {v: tally.name for v, tally in matrix.items()}):
+    quantities = inference.vote()
+    matrix = {
+        v: histogram
+        for v, (histogram, reason) in quantities.items()
+        if reason == whole_numbers.MATRIX[1]
+    }
+    if library_size.correct(inference.codes, matrix):
+        for v in matrix:
+            histogram, reason = quantities.pop(v)
+            inference.settle(v, "continuous", f"{reason}; {library_size.CORRECTED}", histogram.seen)
+    inference.measure_quantities(quantities)
+    columns = inference.columns()
+    for v in rare.dither(inference.codes, {v: histogram.name for v, histogram in matrix.items()}):
         columns[v] = replace(columns[v], reason=f"{columns[v].reason}; rare, so dithered")
     return columns
 

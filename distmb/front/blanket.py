@@ -25,7 +25,7 @@ from distmb.local.blankets.inquiry import Members
 from distmb.model.blanket import Blanket
 from distmb.model.network import Network
 from distmb.model.stats import Stats
-from distmb.runtime.runner import OutOfTime
+from distmb.runtime.map import OutOfTime
 from distmb.stats.oracle import Oracle, UserTest
 
 Row = tuple[str, str, float, tuple[str, ...]]  # variable, role, strength, via

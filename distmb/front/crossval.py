@@ -10,16 +10,17 @@ import pandas as pd
 
 import distmb
 from distmb.data.encode import Dataset, encode
+from distmb.data.files.read import read_table
 from distmb.data.knowledge import Knowledge
 from distmb.data.messages import unknown
-from distmb.data.read import read_table
 from distmb.data.table import MIN_ROWS, Table
 from distmb.front.checks import check_learning
-from distmb.model.estimate import fit
+from distmb.model.estimate import estimate_all
 from distmb.model.inference.posterior import posterior
+from distmb.model.network import Model
 from distmb.model.regression import blas
 from distmb.model.rows import training_values
-from distmb.runtime.runner import open_runner
+from distmb.runtime.map import open_runner
 
 LAYOUT = ("transpose", "decimal", "skip_rows", "encoding")
 PLACE = ("threads", "workers", "client", "progress")
@@ -128,6 +129,7 @@ def _predict_fold(
     held_out = fold_of == fold
     table = Table(dataset.table.columns, dataset.table.codes.compress(~held_out, axis=1))
     network = distmb.learn(replace(dataset, table=table), threads=1, progress=False, **options)
-    model = fit(network, {name: column[~held_out] for name, column in values.items()})
+    training = {name: column[~held_out] for name, column in values.items()}
+    model = Model(network, estimate_all(network.columns, network.edges, training))
     found = posterior(model.parameters, target, lambda name: values[name][held_out], held_out.sum())
     return (found.argmax(axis=0),)

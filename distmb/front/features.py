@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from distmb.data.read import read_table
+from distmb.data.files.read import read_table
 
 
 def named_features(

@@ -15,13 +15,13 @@ import numpy as np
 
 from distmb.data.copies import find_copies
 from distmb.data.encode import Dataset, encode
+from distmb.data.files.read import read_table
 from distmb.data.knowledge import Constraints, Knowledge
 from distmb.data.messages import DataWarning, listing, plural
-from distmb.data.read import read_table
 from distmb.data.table import Column, Table
 from distmb.learners.run import Run
 from distmb.model.stats import Stats
-from distmb.runtime.runner import open_runner
+from distmb.runtime.map import open_runner
 from distmb.stats.dispatch import FEWEST_ROWS, SCORES, SKIPPED, TESTS
 from distmb.stats.evidence import Evidence, TableEvidence
 from distmb.stats.oracle import Oracle, UserEvidence, UserTest

@@ -12,7 +12,7 @@ from distmb.data.table import Table
 from distmb.graph.consensus import Votes, consensus
 from distmb.graph.orientation import compelled_arcs
 from distmb.learners.run import Arrays, Learned, Run, join
-from distmb.runtime.runner import OutOfTime, serial
+from distmb.runtime.map import OutOfTime, serial
 from distmb.stats.evidence import TableEvidence
 
 Learner = Callable[[Run], Learned]

@@ -11,7 +11,7 @@ import numpy as np
 
 from distmb.data.knowledge import Constraints
 from distmb.graph.adjacency import Adjacency
-from distmb.runtime.runner import OutOfTime, Runner, TaskError, serial
+from distmb.runtime.map import OutOfTime, Runner, TaskError, serial
 from distmb.stats.evidence import Evidence, add_tallies, empty_tally
 
 Arrays = tuple[np.ndarray, ...]

@@ -11,7 +11,7 @@ from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import REQUIRED, Associates
 from distmb.learners.reducer import spanning_forest
 from distmb.learners.run import Arrays, Run, join
-from distmb.runtime.runner import OutOfTime
+from distmb.runtime.map import OutOfTime
 from distmb.stats.dispatch import TESTS
 from distmb.stats.evidence import Evidence
 

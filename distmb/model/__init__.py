@@ -1,1 +1,1 @@
-"""Results, parameters, prediction, file formats and pictures."""
+"""What a user gets back: networks, blankets and fitted models."""

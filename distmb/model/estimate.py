@@ -7,10 +7,10 @@ from functools import reduce
 from math import prod
 
 import numpy as np
+import pandas as pd
 
+from distmb.data.table import Column
 from distmb.model.families import Arrays, Family, Linear, Logistic, Sparse, Tabular, Term, row_key
-from distmb.model.fitted import Model
-from distmb.model.network import Network
 from distmb.model.regression import Design, left_out, linear_terms, logistic_terms
 from distmb.model.rows import is_blank
 
@@ -22,11 +22,13 @@ THIN_SHARE = 0.02  # That is worth a regression if this share of the cases lies 
 MIN_SD = 1e-4  # Relative to the child's spread; keeps an exact sum from having infinite density.
 
 
-def fit(network: Network, values: Mapping[str, np.ndarray]) -> Model:
+def estimate_all(
+    columns: Sequence[Column], edges: pd.DataFrame, values: Mapping[str, np.ndarray]
+) -> dict[str, Family]:
     """Estimate the family of every column in `values`."""
-    sizes = {column.name: len(column.levels) for column in network.columns}
+    sizes = {column.name: len(column.levels) for column in columns}
     parents: dict[str, list[str]] = {name: [] for name in values}
-    for source, target in sorted(network.edges[["source", "target"]].itertuples(index=False)):
+    for source, target in sorted(edges[["source", "target"]].itertuples(index=False)):
         parents[target].append(source)
     families = {}
     for child, names in parents.items():
@@ -34,7 +36,7 @@ def fit(network: Network, values: Mapping[str, np.ndarray]) -> Model:
         families[child] = estimate(
             tuple(names), [values[name] for name in scope], [sizes[name] for name in scope]
         )
-    return Model(network, families)
+    return families
 
 
 def estimate(names: tuple[str, ...], values: Arrays, sizes: Sequence[int]) -> Family:

@@ -6,7 +6,7 @@ import numpy as np
 
 from distmb.data.table import Column
 from distmb.model.families import Family, Tabular
-from distmb.model.fitted import Model
+from distmb.model.network import Model
 
 # Each variable's levels; the cuts between them on a hidden score; and what each level of each
 # parent adds to that score. The numbers are invented to be plausible: nothing here was measured.

@@ -1,24 +1,28 @@
-"""A learned graph."""
+"""A learned graph, and the same graph with parameters."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
-from distmb.data.messages import unknown
+from distmb.data.messages import listing, unknown
 from distmb.data.table import Column
 from distmb.model.blanket import Blanket
+from distmb.model.families import Family, draw
+from distmb.model.inference.posterior import log_likelihood, posterior
+from distmb.model.inference.query import Parameters
 from distmb.model.result import Result
+from distmb.model.rows import Rows, training_values
 from distmb.model.stats import Stats
 
 if TYPE_CHECKING:
     import networkx as nx
-
-    from distmb.model.fitted import Model
 
 EDGE_TYPES = {
     "source": "str",
@@ -130,10 +134,126 @@ class Network(Result):
         **reading
             `transpose`, `decimal`, `skip_rows` or `encoding`, as for `distmb.learn`.
         """
-        from distmb.model.estimate import fit
-        from distmb.model.rows import training_values
+        from distmb.model.estimate import estimate_all  # SciPy is slow to import.
 
-        return fit(self, training_values(data, self.columns, self.settings.get("missing"), reading))
+        values = training_values(data, self.columns, self.settings.get("missing"), reading)
+        return Model(self, estimate_all(self.columns, self.edges, values))
 
     def __repr__(self) -> str:
         return f"Network({len(self.columns)} nodes, {len(self.edges)} edges)"
+
+
+class Model(Network):
+    """A network with each variable's distribution given its parents.
+
+    It comes from `Network.fit` or `distmb.load`, and offers all that a `Network` does. Its methods
+    take rows as a path or a table, with `transpose`, `decimal`, `skip_rows` and `encoding` as for
+    `distmb.learn`. A blank cell is summed out; an unseen level or a lacking column counts as
+    blank, with a warning.
+
+    Attributes
+    ----------
+    families : dict
+        The distribution of each column that was not set aside, parents before children.
+    """
+
+    def __init__(self, network: Network, families: Mapping[str, Family]) -> None:
+        super().__init__(network.columns, network.edges, network.stats, network.settings)
+        order = parents_first({name: family.parents for name, family in families.items()})
+        self.families = {name: families[name] for name in order}
+        self._columns = {column.name: column for column in self.columns}
+        sizes = {name: len(self._columns[name].levels) for name in order}
+        self.parameters = Parameters(self.families, sizes)
+
+    @classmethod
+    def from_families(cls, columns: Iterable[Column], families: Mapping[str, Family]) -> Model:
+        """A model that is given, not learned."""
+        arcs = [(parent, name) for name, family in families.items() for parent in family.parents]
+        return cls(Network.from_arcs(tuple(columns), arcs), families)
+
+    def predict(self, rows: Any, target: str, **reading: Any) -> pd.Series:
+        """The target's most probable level in each row or, if it is continuous, its mean.
+
+        The target's own column is ignored if the rows have it.
+        """
+        column = self._modelled(target)
+        found, index = self._posterior(rows, column.name, reading)
+        values = pd.Index(column.levels).take(found.argmax(axis=0)) if column.levels else found[0]
+        return pd.Series(values, index, name=column.name)
+
+    def predict_proba(self, rows: Any, target: str, **reading: Any) -> pd.DataFrame:
+        """The probability of each of the target's levels (columns) given the rest of each row."""
+        column = self._modelled(target)
+        if not column.levels:
+            raise ValueError(
+                f"{column.name!r} is continuous, so it has no levels to give probabilities for; "
+                "predict gives its mean"
+            )
+        found, index = self._posterior(rows, column.name, reading)
+        return pd.DataFrame(found.T, index, pd.Index(column.levels))
+
+    def log_likelihood(self, rows: Any, **reading: Any) -> pd.Series:
+        """The natural log of each row's probability, or density where cells are continuous."""
+        evidence = self._rows(rows, reading)
+        values = {name: evidence.read(name) for name in self.families}
+        evidence.warn()
+        logs = log_likelihood(self.parameters, values)
+        return pd.Series(logs, evidence.frame.index, name="log_likelihood")
+
+    def sample(self, rows: int, seed: int | None = None) -> pd.DataFrame:
+        """Draw independent rows. A column that was set aside is blank."""
+        if not isinstance(rows, int | np.integer) or rows < 0:
+            raise ValueError(f"rows must be a whole number, zero or more, not {rows!r}")
+        rng = np.random.default_rng(seed)
+        drawn: dict[str, np.ndarray] = {}
+        for name, family in self.families.items():
+            values = draw(family, [drawn[parent] for parent in family.parents], rng.random(rows))
+            size = self.parameters.sizes[name]
+            drawn[name] = values.astype(np.min_scalar_type(-size) if size else float)
+        return pd.DataFrame({c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns})
+
+    def _modelled(self, name: str) -> Column:
+        if (column := self._columns.get(str(name))) is None:
+            raise unknown("column", name, self.nodes)
+        if column.name not in self.families:
+            raise ValueError(
+                f"{column.name!r} was set aside ({column.reason}), so it cannot be predicted; "
+                "give it a type and learn again"
+            )
+        return column
+
+    def _rows(self, data: Any, reading: dict[str, Any]) -> Rows:
+        rows = Rows(data, self._columns, self.settings.get("missing"), **reading)
+        if len(rows.lacking(self.nodes)) == len(self.nodes):
+            raise ValueError(
+                f"the rows have none of the network's columns ({listing(self.nodes)}); "
+                f"theirs are {listing(list(rows.frame.columns))}"
+            )
+        return rows
+
+    def _posterior(
+        self, data: Any, target: str, reading: dict[str, Any]
+    ) -> tuple[np.ndarray, pd.Index]:
+        rows = self._rows(data, reading)
+        found = posterior(self.parameters, target, rows.read, len(rows))
+        rows.warn()
+        return found, rows.frame.index
+
+    def __repr__(self) -> str:
+        return f"Model({len(self.columns)} nodes, {len(self.edges)} edges)"
+
+
+def parents_first(parents: Mapping[str, Iterable[str]]) -> list[str]:
+    """A topological order that depends on the names alone."""
+    try:
+        return list(TopologicalSorter({n: parents[n] for n in sorted(parents)}).static_order())
+    except CycleError as error:
+        raise ValueError(f"the arcs form a cycle: {listing(error.args[1])}") from None
+
+
+def _decode(column: Column, values: np.ndarray | None, rows: int) -> Any:
+    if values is None:
+        return np.full(rows, np.nan)
+    if not column.levels:
+        return values
+    return pd.Categorical.from_codes(values, list(column.levels), column.kind == "ordinal")

@@ -15,11 +15,11 @@ class Result:
         path : str or path
             The extension picks the format: .json, .csv, .graphml, .dot, .bif, .svg, .png or .html.
         """
-        from distmb.model.files import save
+        from distmb.export.formats import save
 
         save(self, path)
 
     def _repr_svg_(self: Any) -> str:
-        from distmb.model.pictures import render
+        from distmb.export.pictures import render
 
         return render(self, "svg").decode()

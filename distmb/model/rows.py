@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distmb.data.files.read import read_table
+from distmb.data.files.spreadsheet import escape
 from distmb.data.messages import DataWarning, listing
-from distmb.data.read import read_table
 from distmb.data.table import Column
-from distmb.data.values import BLANK, UNSEEN, column_values
-from distmb.model.spreadsheet import escape
+from distmb.data.types.known import BLANK, UNSEEN, column_values
 
 
 def is_blank(values: np.ndarray) -> np.ndarray:

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from distmb.data import batches
 from distmb.data.encode import encode
-from distmb.data.read import read_table
+from distmb.data.files import batches
+from distmb.data.files.read import read_table
 from distmb.data.table import MISSING
-from distmb.data.values import column_values
+from distmb.data.types.known import column_values
 from distmb.front.cli import run
 
 pytestmark = pytest.mark.filterwarnings("ignore:set aside")

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 
 import distmb
-from distmb.data.read import read_table
+from distmb.data.files.read import read_table
+from distmb.export.formats import read_edges
 from distmb.front.cli import run
 from distmb.front.crossval import cross_validate
 from distmb.model.example import qoe_model
-from distmb.model.files import read_edges
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
 

@@ -15,7 +15,7 @@ from distmb.graph.adjacency import Adjacency
 from distmb.local.parent_sets import Scoring, Sets, parent_sets
 from distmb.model.example import qoe_model
 from distmb.runtime.errors import OutOfTime, TaskError
-from distmb.runtime.runner import Runner
+from distmb.runtime.map import Runner
 from distmb.stats.evidence import TableEvidence
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")

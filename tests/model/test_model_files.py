@@ -15,12 +15,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import distmb
+from distmb.data.files.spreadsheet import escape, unescape
 from distmb.data.messages import DataWarning
 from distmb.data.table import Column
+from distmb.export.formats import read_edges, write_csv
 from distmb.model.example import qoe_model
 from distmb.model.families import Tabular
-from distmb.model.files import read_edges, write_csv
-from distmb.model.spreadsheet import escape, unescape
 from distmb.model.stats import Stats
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")

@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from distmb.data.table import Column
+from distmb.export.pictures import render
 from distmb.model.blanket import Blanket
 from distmb.model.network import Network
-from distmb.model.pictures import render
 from distmb.model.stats import Stats
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -13,7 +13,7 @@ from toys import awkward, fail_at, firsts, is_ready, nap, square
 import distmb
 from distmb.data.messages import DataWarning
 from distmb.runtime import checkpoint
-from distmb.runtime.runner import OutOfTime, TaskError, open_runner
+from distmb.runtime.map import OutOfTime, TaskError, open_runner
 
 SQUARES = [i * i for i in range(10)]
 

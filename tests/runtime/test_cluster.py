@@ -17,8 +17,8 @@ from toys import firsts, nap, pids, square, until
 from distmb.data.messages import DataWarning
 from distmb.runtime.cluster import backlog, connect, remote
 from distmb.runtime.errors import ClusterError
+from distmb.runtime.map import OutOfTime, TaskError, open_runner
 from distmb.runtime.monitor import Monitor
-from distmb.runtime.runner import OutOfTime, TaskError, open_runner
 
 shared_cluster = pytest.fixture(scope="module")(process_cluster)
 client = pytest.fixture(two_workers)
@@ -126,7 +126,7 @@ def test_an_unfit_worker_stops_a_new_run_and_is_left_out_of_an_old_one(client, c
 
 def test_a_driver_killed_midway_leaves_nothing_on_the_workers(client):
     code = (
-        "import sys, toys; from distmb.runtime.runner import open_runner\n"
+        "import sys, toys; from distmb.runtime.map import open_runner\n"
         "with open_runner(client=sys.argv[1]) as r: r.map('p', toys.nap, range(9999), 0.1)"
     )
     with spawned("-c", code, client.scheduler.address):
@@ -202,7 +202,7 @@ def test_a_client_of_the_wrong_kind_is_refused(wrong):
 
 def test_own_workers_need_no_main_guard_and_stay_on_loopback(tmp_path):
     (tmp_path / "script.py").write_text(
-        "import os, sys; from distmb.runtime.runner import open_runner\n"
+        "import os, sys; from distmb.runtime.map import open_runner\n"
         "before = dict(os.environ)\n"
         "def double(item): return (2 * item,)\n"
         "with open_runner(workers=1, threads=2) as r:\n"

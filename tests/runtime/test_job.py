@@ -11,7 +11,7 @@ from rig import spawned
 from toys import nap, until
 
 import distmb
-from distmb.runtime.runner import open_runner
+from distmb.runtime.map import open_runner
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_a_cancelled_job_stops(gate):
 def test_a_job_ends_quietly_with_its_process():
     code = """if True:
         import distmb, toys
-        from distmb.runtime.runner import open_runner
+        from distmb.runtime.map import open_runner
 
         def learn(data, **options):
             with open_runner(**options) as runner:
@@ -81,7 +81,7 @@ def test_a_failed_job_raises_its_error(tmp_path):
 def test_a_notebook_shows_bars_under_the_cell_that_began_the_work():
     cells = [
         """import distmb, threading, toys
-from distmb.runtime.runner import open_runner
+from distmb.runtime.map import open_runner
 def learn(naps, gate=None, **options):
     gate and gate.wait()
     with open_runner(threads=1, **options) as runner:

@@ -11,8 +11,8 @@ import pytest
 from toys import fail_at, firsts, nap, square, until
 
 from distmb.runtime import bars, threads
+from distmb.runtime.map import OutOfTime, TaskError, open_runner, serial
 from distmb.runtime.monitor import Monitor
-from distmb.runtime.runner import OutOfTime, TaskError, open_runner, serial
 
 HERE = Path(__file__).parent
 
@@ -110,7 +110,7 @@ def test_bad_options_are_refused(options, message):
 
 
 def script(body):
-    head = "import sys, toys; from distmb.runtime.runner import open_runner\n"
+    head = "import sys, toys; from distmb.runtime.map import open_runner\n"
     return [sys.executable, "-c", head + body]
 
 

@@ -30,7 +30,7 @@ def blanket(
     """
     import pandas as pd
 
-    from distmb.model.files import PICTURES, check_output, save_table, write_csv
+    from distmb.export.formats import PICTURES, check_output, save_table, write_csv
 
     if more and not target:
         raise ValueError(f"unexpected argument {more[0]!r}; name a target with --target")

@@ -35,15 +35,15 @@ def compare(
     """
     import pandas as pd
 
+    from distmb.export.formats import write_csv
     from distmb.graph import distance
-    from distmb.model.files import write_csv
 
     errors = distance.compare(*_align(_read(learned), _read(true)))
     write_csv(pd.DataFrame([errors]).round(4), sys.stdout)
 
 
 def _read(path: Path) -> Graph:
-    from distmb.model.files import read_edges
+    from distmb.export.formats import read_edges
 
     nodes: list[str] = []
     if path.name.lower().removesuffix(".gz").endswith((".json", ".bif")):

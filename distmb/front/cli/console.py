@@ -26,7 +26,7 @@ def say(text: object) -> None:
 
 def check_outputs(outputs: Iterable[Path] | None, *inputs: Path | None) -> None:
     """Refuse, before any work, an output that cannot be written or that is an input."""
-    from distmb.model.files import check_output
+    from distmb.export.formats import check_output
 
     sources = [path.expanduser() for path in inputs if path and path.expanduser().exists()]
     for output in map(Path.expanduser, outputs or ()):

@@ -22,8 +22,8 @@ def crossval(
     Learns the structure and the parameters afresh in each fold. Prints CSV with each fold's
     accuracy and F-measure (averaged over the classes), then their means.
     """
+    from distmb.export.formats import write_csv
     from distmb.front.crossval import cross_validate
-    from distmb.model.files import write_csv
 
     scores = cross_validate(data, target, folds=folds, **reading, **search, **where)
     table = scores.astype({"fold": str})

@@ -34,8 +34,8 @@ def learn(
     Prints the edges as CSV, or writes the files named by -o: .csv, .graphml, .dot, the pictures
     .svg, .png and .html, or .json and .bif, which hold the fitted parameters too.
     """
+    from distmb.export.formats import write_csv
     from distmb.front.checks import check_learning
-    from distmb.model.files import write_csv
 
     outputs = outputs or []
     check_outputs(outputs, data, search.get("knowledge"))
@@ -83,7 +83,7 @@ def _read(
 ) -> tuple["Dataset", Any]:
     """Read the file once. Only fitting needs its rows; the search needs just their codes."""
     from distmb.data.encode import encode
-    from distmb.data.read import read_table
+    from distmb.data.files.read import read_table
 
     if not keep_rows:
         return encode(path, types=types, missing=missing, **layout), None

@@ -29,7 +29,7 @@ def predict(
     Prints CSV with one line for each non-empty row of DATA, in order: the most probable level or,
     for a continuous column, its mean. Blank cells are summed out.
     """
-    from distmb.model.files import check_output, save_table, write_csv
+    from distmb.export.formats import check_output, save_table, write_csv
 
     if output:
         check_output(output, (".csv",))

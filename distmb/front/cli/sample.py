@@ -11,7 +11,7 @@ import distmb
 from distmb.front.cli.console import check_outputs
 
 if TYPE_CHECKING:
-    from distmb.model.fitted import Model
+    from distmb.model.network import Model
 
 MAX_VARIABLES = 1_000_000
 MAX_CELLS = 2_000_000_000
@@ -38,7 +38,7 @@ def sample(
     ] = None,
 ) -> None:
     """Draw rows from a network, and print them as CSV."""
-    from distmb.model.files import TABLES, check_output, save_table, write_csv
+    from distmb.export.formats import TABLES, check_output, save_table, write_csv
 
     check_outputs([edges] if edges else [], Path(network))
     if output:

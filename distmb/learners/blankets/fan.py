@@ -13,7 +13,7 @@ from distmb.learners.run import Arrays, Run, default_alpha, join
 from distmb.learners.screen import MOST_UNTESTABLE
 from distmb.local.backward import Limits
 from distmb.local.blankets.inquiry import Inquiry, Members, Terms, scan_here
-from distmb.runtime.runner import OutOfTime
+from distmb.runtime.map import OutOfTime
 from distmb.stats.evidence import Evidence, Outcomes, add_tallies, indices
 
 # Fewer searches than this leave cores idle, so in a wide table their scans are split instead.

@@ -17,7 +17,7 @@ from distmb.learners.hybrid.pipeline import hybrid, loose_limits, search
 from distmb.learners.run import Arrays, Learned, Run, join
 from distmb.learners.screen import MOST_ASSOCIATES
 from distmb.local.backward import Limits, backward_pc
-from distmb.runtime.runner import serial
+from distmb.runtime.map import serial
 from distmb.stats.evidence import TableEvidence
 
 REGION = 80  # about so many columns surround a target; a smaller table is learned whole

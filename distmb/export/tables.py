@@ -7,7 +7,7 @@ import io
 
 import pandas as pd
 
-from distmb.model.spreadsheet import write_csv
+from distmb.data.files.spreadsheet import write_csv
 
 TABLES = (".csv", ".csv.gz", ".parquet")
 

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from distmb.data.cells import Blanks, meaning, parse_number, tidy
-from distmb.data.header import UNNAMED
+from distmb.data.files.header import UNNAMED
 from distmb.data.messages import listing
 
 PARQUET = (".parquet", ".pq", ".parq")
@@ -140,7 +140,7 @@ def _from_file(
 ) -> tuple[pd.DataFrame, str | None]:
     """The table and its decimal mark. Each reader is imported only when it is needed."""
     if path.is_dir():
-        from distmb.data.partitions import open_parquet
+        from distmb.data.files.parquet import open_parquet
 
         parts = open_parquet(path)
         return parts.read(parts.names), decimal
@@ -152,12 +152,12 @@ def _from_file(
         with path.open("rb") as stream:
             return ParquetFile(stream).read().to_pandas(date_as_object=False), decimal
     if path.suffix.lower() in EXCEL:
-        from distmb.data.excel import read_excel
+        from distmb.data.files.excel import read_excel
 
         return read_excel(path, skip_rows), decimal
     if path.suffix.lower() in UNREADABLE:
         raise ValueError("save it as CSV, TSV (plain, .gz or .bz2), Parquet or Excel")
-    from distmb.data.delimited import read_delimited
+    from distmb.data.files.delimited import read_delimited
 
     return read_delimited(path, decimal, skip_rows, encoding, missing)
 

@@ -11,10 +11,9 @@ from msgspec import Meta, Struct
 
 import distmb
 from distmb.data.table import Column
+from distmb.export.saved_families import FamilyRecord, from_record, to_record
 from distmb.model.blanket import Blanket
-from distmb.model.files.saved_families import FamilyRecord, from_record, to_record
-from distmb.model.fitted import Model, parents_first
-from distmb.model.network import EDGE_TYPES, Network
+from distmb.model.network import EDGE_TYPES, Model, Network, parents_first
 from distmb.model.stats import Stats
 
 FORMAT = "distmb"

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from distmb.data.delimited import header_delimiter
+from distmb.data.files.delimited import header_delimiter
+from distmb.data.files.spreadsheet import unescape
 from distmb.data.messages import DataWarning, listing
+from distmb.export.tables import csv_bytes
 from distmb.model.blanket import Blanket
-from distmb.model.files.tables import csv_bytes
 from distmb.model.network import Network
-from distmb.model.spreadsheet import unescape
 
 NUMBERS = ("strength", "confidence", "direction_confidence")
 FLAGS = ("directed", "untested")

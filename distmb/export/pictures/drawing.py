@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from graphlib import TopologicalSorter
 from html import escape
 
-from distmb.model.pictures import graphviz
-from distmb.model.pictures.scene import FILLS, Scene, label
+from distmb.export.pictures import graphviz
+from distmb.export.pictures.scene import FILLS, Scene, label
 from distmb.text import printable
 
 FONT = "Arial,Liberation Sans,Helvetica,sans-serif"

@@ -1,32 +1,34 @@
-"""The one pass over the cells: write each column's codes and note what is known of it."""
+"""Type inference, in one pass over the cells that also writes each column's codes."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from distmb.data import grid, labels, scan
 from distmb.data.cells import EXACT, Blanks, is_number
-from distmb.data.overrides import Override
-from distmb.data.shapes import SENTINELS, Tally, is_id, sentinel_hint
-from distmb.data.table import MAX_LEVELS, MISSING, Column, Kind, Level
+from distmb.data.table import MAX_LEVELS, MISSING, Column, Kind, Level, split
+from distmb.data.transforms import grid
+from distmb.data.types import labels, scan, whole_numbers
+from distmb.data.types.histogram import SENTINELS, Histogram, is_id, sentinel_hint
+from distmb.data.types.overrides import Override
 
 MAX_CODE = 32767
 GIVEN = "as given in types"
 
 
 @dataclass
-class Survey:
-    """Fills `codes`, and `found` with a `Column`, or a `Tally` where the table must vote."""
+class TypeInference:
+    """Fills `codes`, and `found` with a `Column`, or a `Histogram` where the table must vote."""
 
     names: Sequence[str]
     codes: np.ndarray
     blanks: Blanks
     types: Mapping[str, Override]
-    found: dict[int, Column | Tally] = field(default_factory=dict)
+    found: dict[int, Column | Histogram] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -69,6 +71,33 @@ class Survey:
                 reason += sentinel_hint(np.unique(block[i])[: None if seen[i] == self.rows else -1])
             self.settle(v, "continuous", reason, int(seen[i]))
 
+    def vote(self) -> dict[int, tuple[Histogram, str]]:
+        """Decide the columns that are still open. Returns the quantities, each with its reason."""
+        undecided = {v: h for v, h in sorted(self.found.items()) if isinstance(h, Histogram)}
+        others = Counter(
+            c.kind for c in self.found.values() if isinstance(c, Column) and c.reason != GIVEN
+        )
+        labelled = others["categorical"] + others["ordinal"]
+        verdicts = whole_numbers.decide(list(undecided.values()), others["continuous"], labelled)
+        quantities = {}
+        for (v, histogram), (kind, reason) in zip(undecided.items(), verdicts, strict=True):
+            if kind == "continuous":
+                quantities[v] = histogram, reason
+            else:
+                reason += sentinel_hint(histogram.values)
+                self.settle(v, kind, reason, histogram.seen, histogram.values)
+        return quantities
+
+    def measure_quantities(self, quantities: Mapping[int, tuple[Histogram, str]]) -> None:
+        """Settle as continuous the columns whose codes are still positions in a histogram."""
+        for batch in split(list(quantities), self.rows):
+            block = np.array([quantities[v][0].expand(self.codes[v]) for v in batch])
+            self.measure(batch.tolist(), block, [quantities[v][1] for v in batch])
+
+    def columns(self) -> list[Column]:
+        """Every column, once all are settled."""
+        return [column for _, column in sorted(self.found.items()) if isinstance(column, Column)]
+
     def _add_numbers(self, variables: np.ndarray, block: np.ndarray) -> None:
         block = self.blanks.erase(np.ascontiguousarray(block))
         if block.dtype.kind == "f":
@@ -107,7 +136,7 @@ class Survey:
                 self.codes[v] = positions.astype(np.int16)[np.maximum(self.codes[v], -1)]
                 values = [value for value, count in zip(values, counts, strict=True) if count]
                 counts = [count for count in counts if count]
-            self._add_tally(v, Tally(self.names[v], values, counts))
+            self._add_histogram(v, Histogram(self.names[v], values, counts))
 
     def _add_distinct(self, v: int, cells: np.ndarray, whole: bool) -> None:
         seen = cells == cells
@@ -123,20 +152,20 @@ class Survey:
         self.codes[v, seen] = inverse
         # Through text, so that a float32 0.1 is the level 0.1.
         levels = list(map(int, values.tolist()) if whole else map(float, values.astype(str)))
-        return self._add_tally(v, Tally(name, levels, counts.tolist()))
+        return self._add_histogram(v, Histogram(name, levels, counts.tolist()))
 
-    def _add_tally(self, v: int, tally: Tally) -> None:
-        given = self.types.get(tally.name)
-        if len(tally.values) < 2:
-            self.settle(v, "ignored", "constant" if tally.values else "empty", tally.seen)
+    def _add_histogram(self, v: int, histogram: Histogram) -> None:
+        given = self.types.get(histogram.name)
+        if len(histogram.values) < 2:
+            self.settle(v, "ignored", "constant" if histogram.values else "empty", histogram.seen)
         elif given is None:
-            self.found[v] = tally
+            self.found[v] = histogram
         elif given.kind == "continuous":
-            self.measure([v], tally.expand(self.codes[v])[None], [GIVEN])
+            self.measure([v], histogram.expand(self.codes[v])[None], [GIVEN])
         elif given.order:
-            self._add_cells(v, pd.Series(tally.expand(self.codes[v])))
+            self._add_cells(v, pd.Series(histogram.expand(self.codes[v])))
         else:
-            self.settle(v, given.kind, GIVEN, tally.seen, tally.values)
+            self.settle(v, given.kind, GIVEN, histogram.seen, histogram.values)
 
     def _add_cells(self, v: int, series: pd.Series) -> None:
         """A column of anything but plain numbers."""

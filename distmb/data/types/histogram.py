@@ -15,7 +15,7 @@ SENTINEL_REMARK = "may be a code for missing"
 
 
 @dataclass(slots=True)
-class Tally:
+class Histogram:
     """A column of numbers whose kind is still open. Its codes are positions in `values`."""
 
     name: str

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from distmb.data.header import find_header, name_columns
+from distmb.data.files.header import find_header, name_columns
 from distmb.data.messages import DataWarning, listing
 
 HEAD_ROWS = 50

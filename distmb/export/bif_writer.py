@@ -14,10 +14,9 @@ import numpy as np
 
 from distmb.data.messages import DataWarning, listing
 from distmb.data.table import Column
+from distmb.export.bif_reader import MAX_CELLS, PROPERTY
 from distmb.model.families import Linear, Tabular
-from distmb.model.files.bif_reader import MAX_CELLS, PROPERTY
-from distmb.model.fitted import Model
-from distmb.model.network import Network
+from distmb.model.network import Model, Network
 
 _KEYWORDS = {
     "network",

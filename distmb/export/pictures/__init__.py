@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
-from distmb.model.pictures.drawing import draw
-from distmb.model.pictures.page import page
-from distmb.model.pictures.scene import scene_of
+from distmb.export.pictures.drawing import draw
+from distmb.export.pictures.page import page
+from distmb.export.pictures.scene import scene_of
 
 if TYPE_CHECKING:
     from distmb.model.blanket import Blanket

@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from distmb.data.cells import parse_number, tidy
-from distmb.data.header import SKIP_HINT, Rows, filled, find_header, name_columns, usual_width
+from distmb.data.files.header import SKIP_HINT, Rows, filled, find_header, name_columns, usual_width
 
 DELIMITERS = "\t;,|"
 HEAD_LINES = 100

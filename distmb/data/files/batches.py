@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distmb.data.read import as_path, blaming, column_names, is_dask, is_parquet, read_table
+from distmb.data.files.read import as_path, blaming, column_names, is_dask, is_parquet, read_table
 from distmb.data.table import BLOCK_CELLS, split
 
 PIECE_CELLS = 2**24
@@ -38,7 +38,7 @@ def open_batches(source: Any, **reading: Any) -> Iterator[Batches]:
         yield Batches(frame.columns.tolist(), len(frame), partial(_by_dtype, frame))
         return
 
-    from distmb.data.partitions import open_parquet, spool
+    from distmb.data.files.parquet import open_parquet, spool
 
     origin = path or "the Dask DataFrame"
 

@@ -14,11 +14,11 @@ from typing import Any
 
 import pandas as pd
 
+from distmb.data.files.spreadsheet import write_csv
+from distmb.export.edges import read_edges
+from distmb.export.tables import TABLES, table_bytes
 from distmb.model.blanket import Blanket
-from distmb.model.files.edges import read_edges
-from distmb.model.files.tables import TABLES, table_bytes
 from distmb.model.network import Network
-from distmb.model.spreadsheet import write_csv
 
 __all__ = ["TABLES", "check_output", "load", "read_edges", "save", "save_table", "write_csv"]
 
@@ -60,7 +60,7 @@ def save(result: Network | Blanket, path: PathLike) -> None:
     else:
         format = check_output(path)
     if format in PICTURES:
-        from distmb.model.pictures import render
+        from distmb.export.pictures import render
 
         _write_whole(path, render(result, format[1:]))
     else:
@@ -120,4 +120,4 @@ def load(path: PathLike) -> Any:
 
 
 def _function(module: str, name: str) -> Callable[[Any], Any]:
-    return getattr(import_module(f"{__name__}.{module}"), name)
+    return getattr(import_module(f"distmb.export.{module}"), name)

@@ -5,8 +5,8 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from distmb.model.pictures.drawing import FIXED, OPEN, draw, widths
-from distmb.model.pictures.scene import FILLS, Scene, label
+from distmb.export.pictures.drawing import FIXED, OPEN, draw, widths
+from distmb.export.pictures.scene import FILLS, Scene, label
 from distmb.text import printable
 
 _HERE = Path(__file__).parent

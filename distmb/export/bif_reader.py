@@ -10,9 +10,9 @@ import msgspec
 import numpy as np
 
 from distmb.data.table import Column
+from distmb.export.saved import check_levels
 from distmb.model.families import Family, Tabular
-from distmb.model.files.saved import check_levels
-from distmb.model.fitted import Model
+from distmb.model.network import Model
 
 MAX_CELLS = 20_000_000
 PROPERTY = "distmb_column"  # Holds the column's real name, kind and levels.

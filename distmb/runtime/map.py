@@ -10,11 +10,11 @@ from numbers import Real
 from time import perf_counter
 from typing import Any
 
+from distmb.runtime.backends import check_place, open_backend
 from distmb.runtime.bars import show_progress
 from distmb.runtime.checkpoint import Checkpoint
 from distmb.runtime.errors import OutOfTime, TaskError, describe
 from distmb.runtime.monitor import Monitor
-from distmb.runtime.places import check_place, open_backend
 from distmb.runtime.tasks import Backend, Outcome, Shared, Task
 from distmb.runtime.threads import Threads
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distmb.data import labels
 from distmb.data.cells import Blanks, meaning
 from distmb.data.messages import listing
 from distmb.data.table import Column
+from distmb.data.types import labels
 
 BLANK = -1
 UNSEEN = -2

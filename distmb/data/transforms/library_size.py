@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
-from distmb.data.grid import normal_scores, to_grid
-from distmb.data.shapes import Tally
 from distmb.data.table import split
+from distmb.data.transforms.grid import normal_scores, to_grid
+from distmb.data.types.histogram import Histogram
 
 CORRECTED = "corrected for library size"
 MIN_COLUMNS = 20
@@ -22,7 +22,7 @@ WITNESSES = 64
 CLIP = 5.0
 
 
-def correct(codes: np.ndarray, matrix: Mapping[int, Tally]) -> bool:
+def correct(codes: np.ndarray, matrix: Mapping[int, Histogram]) -> bool:
     """Replace the counts' codes by residuals if the matrix shows a library size; say if it did."""
     if len(matrix) < MIN_COLUMNS or not _shows_depth(codes, matrix):
         return False
@@ -42,13 +42,13 @@ def correct(codes: np.ndarray, matrix: Mapping[int, Tally]) -> bool:
 
 
 def _blocks(
-    codes: np.ndarray, matrix: Mapping[int, Tally]
+    codes: np.ndarray, matrix: Mapping[int, Histogram]
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for batch in split(list(matrix), codes.shape[1]):
         yield batch, np.array([matrix[v].expand(codes[v]) for v in batch])
 
 
-def _shows_depth(codes: np.ndarray, matrix: Mapping[int, Tally]) -> bool:
+def _shows_depth(codes: np.ndarray, matrix: Mapping[int, Histogram]) -> bool:
     """Whether even the weakly related pairs of well-filled columns lean positive."""
     fullest = sorted(matrix, key=lambda v: -sum(matrix[v].counts[1:]))[:WITNESSES]
     logs = np.log1p([matrix[v].expand(codes[v, :: codes.shape[1] // 10**5 + 1]) for v in fullest])
@@ -59,7 +59,7 @@ def _shows_depth(codes: np.ndarray, matrix: Mapping[int, Tally]) -> bool:
 
 
 def _depth(
-    codes: np.ndarray, matrix: Mapping[int, Tally], term: Callable[[np.ndarray], np.ndarray]
+    codes: np.ndarray, matrix: Mapping[int, Histogram], term: Callable[[np.ndarray], np.ndarray]
 ) -> np.ndarray:
     """The normal scores of the rows' totals of `term(counts)`, scaled up for their blanks."""
     total, expected = np.zeros((2, codes.shape[1]))

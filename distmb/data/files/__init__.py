@@ -1,0 +1,1 @@
+"""Read a table: a file for each format."""

@@ -1,0 +1,1 @@
+"""Type inference: decide whether each column is categorical, ordinal or continuous."""

@@ -1,0 +1,1 @@
+"""Results as files and pictures. The results themselves know nothing of formats."""
