@@ -26,11 +26,11 @@ from threadpoolctl import threadpool_limits
 import distmb
 from distmb.data.encode import encode
 from distmb.data.messages import DataWarning
-from distmb.learners.blankets import topology
-from distmb.learners.blankets.fan import find_blankets
+from distmb.learners.blankets import mmpc
+from distmb.learners.blankets.search import find_blankets
 from distmb.learners.catalog import BLANKETS
-from distmb.local.backward import Search
-from distmb.local.blankets.inquiry import padded
+from distmb.local.questions import padded
+from distmb.local.separators import Search
 from distmb.model.example import qoe_model
 
 SEEDS = (1, 2, 3)
@@ -47,7 +47,7 @@ VARIANTS = [
 ]
 
 
-def published_get_pcd(evidence, target, candidates, log_p, limits, required):
+def published_get_pcd(statistics, target, candidates, log_p, limits, required):
     """GetPCD as Peña et al. give it: each step tests every subset, and keeps the weakest test."""
     log_p, separators = log_p.copy(), [()] * len(candidates)
 
@@ -56,7 +56,7 @@ def published_get_pcd(evidence, target, candidates, log_p, limits, required):
             others = [candidates[j] for j in pool if j != i]
             sets = [z for size in range(len(others) + 1) for z in combinations(others, size)]
             xs = np.full((len(sets), 1), candidates[i])
-            values = evidence.tests(xs, [target] * len(sets), padded(sets)).log_p
+            values = statistics.tests(xs, [target] * len(sets), padded(sets)).log_p
             log_p[i], separators[i] = np.nanmax(values), sets[np.nanargmax(values)]
         return [i for i in suspects if log_p[i] <= limits.log_alpha]
 
@@ -167,7 +167,7 @@ def _cross_validate(model, table, folds):
 
 def main():
     warnings.simplefilter("ignore", DataWarning)
-    published = partial(topology.pcmb, search=published_get_pcd)
+    published = partial(mmpc.pcmb, search=published_get_pcd)
     BLANKETS["pcmb as published"] = partial(find_blankets, published)
     parts = {part.__name__: part for part in (accuracy, rows, density, networks, classifier)}
     with threadpool_limits(1):

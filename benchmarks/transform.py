@@ -14,7 +14,7 @@ import pandas as pd
 from harness import SHARED, yardstick
 
 import distmb
-from distmb.data.transforms import grid
+from distmb.data import grid
 from distmb.graph.distance import compare
 
 ROWS = 2000

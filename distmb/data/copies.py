@@ -8,8 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from distmb.data.grid import centre
 from distmb.data.table import MISSING, Table, split
-from distmb.data.transforms.grid import centre
 
 TOLERANCE = 1e-6
 PROBES = 8

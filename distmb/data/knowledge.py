@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import tomllib
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from os import PathLike
 from pathlib import Path
@@ -13,49 +13,10 @@ from typing import Any
 
 import numpy as np
 
+from distmb.data.constraints import ANY_NUMBER, NO_TIER, Constraints
 from distmb.data.messages import unknown
 
-KEYS = ("required", "forbidden", "tiers")
-
-
-@dataclass(frozen=True, eq=False)
-class Constraints:
-    """Knowledge by variable number. Arcs are rows of (parent, child); a tier of -1 is none."""
-
-    required: np.ndarray
-    forbidden: np.ndarray
-    tiers: np.ndarray
-
-    def __bool__(self) -> bool:
-        return bool(len(self.required) or len(self.forbidden) or self._tiered)
-
-    def allows(self, parents: Any, children: Any) -> np.ndarray:
-        """Whether each arc may be in the graph. The two index arrays broadcast."""
-        parents, children = np.asarray(parents, np.int64), np.asarray(children, np.int64)
-        in_order = (self.tiers[children] < 0) | (self.tiers[parents] <= self.tiers[children])
-        arcs = parents * len(self.tiers) + children
-        return in_order & (self._barred[np.searchsorted(self._barred, arcs)] != arcs)
-
-    def select(self, variables: Sequence[int] | np.ndarray) -> Constraints:
-        """The constraints among these variables, numbered by their place in the list."""
-        kept = np.asarray(variables, np.int64)
-        place = np.full(len(self.tiers), -1)
-        place[kept] = np.arange(len(kept))
-        required, forbidden = (
-            arcs[(arcs >= 0).all(axis=1)] for arcs in (place[self.required], place[self.forbidden])
-        )
-        return Constraints(required, forbidden, self.tiers[kept])
-
-    @cached_property
-    def _tiered(self) -> bool:
-        return bool((self.tiers >= 0).any())
-
-    @cached_property
-    def _barred(self) -> np.ndarray:
-        """One sorted key per barred arc, and a last one that keeps every search in bounds."""
-        size = len(self.tiers)
-        arcs = np.concatenate([self.forbidden, self.required[:, ::-1]])
-        return np.append(np.sort(arcs[:, 0] * size + arcs[:, 1]), size * size)
+KEYS = ("required", "forbidden", "tiers", "parents_from", "roots", "leaves", "max_parents")
 
 
 @dataclass(frozen=True, init=False)
@@ -69,6 +30,12 @@ class Knowledge:
     tiers : iterable of lists of names
         Earliest first. No arc runs from a later tier to an earlier one; a column in no tier
         is free.
+    parents_from : iterable of names, optional
+        Only these columns may be parents, such as the regulators among genes.
+    roots, leaves : iterable of names
+        Columns that have no parents, and columns that have no children.
+    max_parents : int, optional
+        The most parents that any column may have.
 
     Raises
     ------
@@ -84,24 +51,38 @@ class Knowledge:
     required: tuple[tuple[str, ...], ...]
     forbidden: tuple[tuple[str, ...], ...]
     tiers: tuple[tuple[str, ...], ...]
+    parents_from: tuple[str, ...] | None
+    roots: tuple[str, ...]
+    leaves: tuple[str, ...]
+    max_parents: int | None
 
     def __init__(
         self,
         required: Iterable[Sequence[Any]] = (),
         forbidden: Iterable[Sequence[Any]] = (),
         tiers: Iterable[Iterable[Any]] = (),
+        parents_from: Iterable[Any] | None = None,
+        roots: Iterable[Any] = (),
+        leaves: Iterable[Any] = (),
+        max_parents: int | None = None,
     ) -> None:
         object.__setattr__(self, "required", _arcs("required", required))
         object.__setattr__(self, "forbidden", _arcs("forbidden", forbidden))
         object.__setattr__(self, "tiers", _tiers(tiers))
+        sources = None if parents_from is None else _names("parents_from", parents_from)
+        object.__setattr__(self, "parents_from", sources)
+        object.__setattr__(self, "roots", _names("roots", roots))
+        object.__setattr__(self, "leaves", _names("leaves", leaves))
+        object.__setattr__(self, "max_parents", _count(max_parents))
+        self._check_required_arcs()
         self._check()
 
     def __bool__(self) -> bool:
-        return bool(self.required or self.forbidden or any(self.tiers))
+        return self != Knowledge()
 
     @classmethod
     def read(cls, path: str | PathLike[str]) -> Knowledge:
-        """Read a TOML file with any of the keys `required`, `forbidden` and `tiers`."""
+        """Read a TOML file whose keys are any of this class's parameters."""
         try:
             statements = tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
             for key in statements:
@@ -123,7 +104,14 @@ class Knowledge:
     def constraints(self, names: Sequence[str], ignored: Collection[str] = ()) -> Constraints:
         """Number the statements by `names`. Columns set aside may be in any but a required arc."""
         place = {**dict.fromkeys(ignored, -1), **{name: v for v, name in enumerate(names)}}
-        for group in (*self.required, *self.forbidden, *self.tiers):
+        for group in (
+            *self.required,
+            *self.forbidden,
+            *self.tiers,
+            self.parents_from or (),
+            self.roots,
+            self.leaves,
+        ):
             for name in group:
                 if name not in place:
                     raise ValueError(f"knowledge: {unknown('column', name, place)}")
@@ -139,8 +127,33 @@ class Knowledge:
             np.array([(place[a], place[b]) for a, b in arcs], np.int64).reshape(-1, 2)
             for arcs in (self.required, self.forbidden)
         )
-        tiers = np.array([tier.get(name, -1) for name in names], np.int64)
-        return Constraints(required, forbidden[(forbidden >= 0).all(axis=1)], tiers)
+        tiers = np.array([tier.get(name, NO_TIER) for name in names], np.int64)
+        sources = set(names if self.parents_from is None else self.parents_from) - set(self.leaves)
+        roots = set(self.roots)
+        return Constraints(
+            required,
+            forbidden[(forbidden >= 0).all(axis=1)],
+            tiers,
+            may_be_parent=np.array([name in sources for name in names], bool),
+            may_be_child=np.array([name not in roots for name in names], bool),
+            max_parents=ANY_NUMBER if self.max_parents is None else self.max_parents,
+        )
+
+    def _check_required_arcs(self) -> None:
+        sources = None if self.parents_from is None else set(self.parents_from)
+        counts = Counter(child for _, child in self.required)
+        for parent, child in self.required:
+            if child in self.roots:
+                conflict = f"{child!r} is a root"
+            elif parent in self.leaves:
+                conflict = f"{parent!r} is a leaf"
+            elif sources is not None and parent not in sources:
+                conflict = f"{parent!r} is not in parents_from"
+            elif self.max_parents is not None and counts[child] > self.max_parents:
+                conflict = f"that gives {child!r} more parents than max_parents"
+            else:
+                continue
+            raise ValueError(f"the arc {_show((parent, child))} is required, but {conflict}")
 
     def _tier_of(self) -> dict[str, int]:
         tier: dict[str, int] = {}
@@ -206,6 +219,20 @@ def _arcs(key: str, arcs: Any) -> tuple[tuple[str, ...], ...]:
         if pair[0] == pair[1] and key == "required":
             raise ValueError(f"the required arc {_show(pair)} is a cycle")
     return tuple(sorted({pair for pair in pairs if pair[0] != pair[1]}))
+
+
+def _names(key: str, names: Any) -> tuple[str, ...]:
+    if not _is_list(names):
+        raise ValueError(f"{key} must be a list of column names, not {names!r}")
+    return tuple(sorted(set(map(str, names))))
+
+
+def _count(most: Any) -> int | None:
+    if most is None:
+        return None
+    if isinstance(most, bool) or not isinstance(most, int | np.integer) or most < 0:
+        raise ValueError(f"max_parents must be a whole number, 0 or more, not {most!r}")
+    return int(most)
 
 
 def _tiers(tiers: Any) -> tuple[tuple[str, ...], ...]:

@@ -57,6 +57,18 @@ class Table:
         """Each variable's number of levels; 0 if it is continuous."""
         return np.array([len(column.levels) for column in self.columns], np.int64)
 
+    @cached_property
+    def kinds(self) -> set[Kind]:
+        return {column.kind for column in self.columns}
+
+    def is_kind(self, kind: Kind) -> np.ndarray:
+        return np.array([column.kind == kind for column in self.columns], bool)
+
+    @cached_property
+    def has_blanks(self) -> np.ndarray:
+        return self.codes.min(axis=1, initial=0) == MISSING
+
+    @cached_property
     def rows_by_content(self) -> np.ndarray:
         """An order of the rows that does not depend on the source's, for random draws to follow."""
         digest = np.zeros(self.rows, np.int64)
@@ -66,6 +78,14 @@ class Table:
 
     def select(self, variables: Sequence[int] | np.ndarray) -> Table:
         return Table(tuple(self.columns[v] for v in variables), self.codes[variables])
+
+    def take(self, rows: np.ndarray) -> Table:
+        """These rows, given as positions or as a mask."""
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return Table(self.columns, self.codes.take(positions, axis=1))
+
+    def complete_rows(self) -> Table:
+        return self.take((self.codes != MISSING).all(axis=0))
 
 
 def split(

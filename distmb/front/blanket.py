@@ -2,35 +2,24 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Iterable
 from dataclasses import replace
-from itertools import accumulate, pairwise
 from os import PathLike
 from time import perf_counter
 from typing import Any
 
-import pandas as pd
-
 from distmb.data.knowledge import Knowledge
 from distmb.data.messages import unknown
 from distmb.front.checks import check_values, choose_algorithm
-from distmb.front.learn import edge_table
 from distmb.front.problem import READING, RUNNING, Problem, pose
-from distmb.learners.blankets.answers import Answer, top_ups
-from distmb.learners.blankets.fan import Found, find_blankets
+from distmb.graph.blanket import Member
+from distmb.learners.blankets.found import Found
+from distmb.learners.blankets.search import find_blankets, top_up_each
 from distmb.learners.catalog import BLANKETS
-from distmb.learners.run import Learned, Run
-from distmb.local.blankets.inquiry import Members
-from distmb.model.blanket import Blanket
-from distmb.model.network import Network
+from distmb.model.blanket import Blanket, member_tables
 from distmb.model.stats import Stats
-from distmb.runtime.map import OutOfTime
 from distmb.stats.oracle import Oracle, UserTest
-
-Row = tuple[str, str, float, tuple[str, ...]]  # variable, role, strength, via
-
-_ROLE_ORDER = {"parent": 0, "child": 1, "neighbour": 2, "spouse": 3, "member": 4}
 
 
 def blanket(
@@ -105,9 +94,12 @@ def blanket(
     targets = sorted(set(variables.values()))
     settings = {"algorithm": algorithm, "alpha": alpha, "seed": seed or 0, **options}
     with problem.open_run(settings | {"targets": targets, "top_up": top_up}, **running) as run:
-        found = _search(run, lambda: finder(run, targets, alpha, **options), len(targets))
-        extra = find_blankets(top_ups, run, targets, answers=found) if top_up else [{}] * len(found)
-    answers = dict(zip(targets, zip(found, extra, strict=True), strict=True))
+        found = [Found({}) for _ in targets]
+        if run.size > 1 and targets:
+            found = finder(run, targets, alpha, **options)
+        if top_up:
+            found = find_blankets(top_up_each, run, targets, blankets=found)
+    answers = dict(zip(targets, found, strict=True))
     stats = problem.stats(run, perf_counter() - start)
     blankets = _blankets(problem, {name: answers[v] for name, v in variables.items()}, stats)
     return blankets if several else blankets[str(target)]
@@ -115,7 +107,7 @@ def blanket(
 
 def _variables(problem: Problem, targets: Iterable[Any] | None) -> dict[str, int]:
     """The variable that is searched for each target: its own, or the one that it copies."""
-    place = {name: v for v, name in enumerate(problem.evidence.names)}
+    place = {name: v for v, name in enumerate(problem.statistics.names)}
     place |= {copy: place[original] for copy, original in problem.copies.items()}
     if targets is None:
         targets = (column.name for column in problem.columns if column.name in place)
@@ -132,75 +124,29 @@ def _variables(problem: Problem, targets: Iterable[Any] | None) -> dict[str, int
     return {name: place[name] for name in names}
 
 
-def _search(run: Run, find: Callable[[], list[Any]], count: int) -> list[Answer]:
-    if run.size < 2 or not count:
-        return [Found({})] * count
-    try:
-        return find()
-    except OutOfTime:
-        run.partial = True
-        return [run.best_so_far() if run.best_so_far else Found({}, finished=False)] * count
+def _blankets(problem: Problem, answers: dict[str, Found], stats: Stats) -> dict[str, Blanket]:
+    names, twins = problem.statistics.names, _twins(problem.copies)
+    members = []
+    for target, found in answers.items():
+        own = {}
+        for v, log_p in found.members.items():
+            via = tuple(sorted(names[child] for child in found.via.get(v, ())))
+            own[names[v]] = Member(found.roles.get(v, "member"), 0.0 - log_p, via)
+        for twin in twins.get(target, ()):
+            if twin != target:
+                own[twin] = Member("neighbour", math.inf)
+        members.append(own)
+    finished = replace(stats, partial=False)
+    return {
+        target: Blanket(target, table, finished if found.finished else stats)
+        for (target, found), table in zip(answers.items(), member_tables(members), strict=True)
+    }
 
 
-def _blankets(
-    problem: Problem, answers: dict[str, tuple[Answer, Members]], stats: Stats
-) -> dict[str, Blanket]:
-    """The tables are slices of one, since making a DataFrame can cost more than a search."""
-    read = _Reader(problem)
-    rows = [read.rows(name, *answer) for name, answer in answers.items()]
-    variable, role, strength, via = list(zip(*(r for own in rows for r in own), strict=True)) or (
-        [()] * 4
-    )
-    table = pd.DataFrame(
-        {
-            "variable": pd.array(variable, "str"),
-            "role": pd.array(role, "str"),
-            "strength": pd.Series(strength, dtype=float),
-            "via": pd.Series(via, dtype=object),
-        }
-    )
-    finished, blankets = replace(stats, partial=False), {}
-    spans = pairwise(accumulate(map(len, rows), initial=0))
-    for (name, (answer, _)), (start, end) in zip(answers.items(), spans, strict=True):
-        own = table[start:end]
-        own.index = pd.RangeIndex(end - start)
-        done = isinstance(answer, Found) and answer.finished
-        blankets[name] = Blanket(name, own, finished if done else stats)
-    return blankets
-
-
-class _Reader:
-    """Turns answers into rows. A target's copies are its neighbours."""
-
-    def __init__(self, problem: Problem) -> None:
-        self._copies, self._searched = problem.copies, replace(problem, copies={})
-        self._groups = defaultdict(list)
-        for copy, original in problem.copies.items():
-            self._groups[original].append(copy)
-        self._last: tuple[Learned, Network] | None = None
-
-    def rows(self, target: str, answer: Answer, extra: Members) -> list[Row]:
-        original = self._copies.get(target, target)
-        rows = self._found(answer) if isinstance(answer, Found) else self._read(original, answer)
-        rows += self._found(Found(extra))
-        for twin in {original, *self._groups.get(original, ())} - {target}:
-            rows.append((twin, "neighbour", float("inf"), ()))
-        return sorted(rows, key=lambda row: (_ROLE_ORDER[row[1]], row[0]))
-
-    def _found(self, found: Found) -> list[Row]:
-        names, roles, via = self._searched.evidence.names, found.roles, found.via
-        return [
-            (
-                names[v],
-                roles.get(v, "member"),
-                abs(p),
-                tuple(sorted(names[c] for c in via.get(v, ()))),
-            )
-            for v, p in found.members.items()
-        ]
-
-    def _read(self, target: str, learned: Learned) -> list[Row]:
-        if self._last is None or self._last[0] is not learned:
-            edges = edge_table(self._searched, learned)
-            self._last = learned, Network(self._searched.columns, edges, Stats(), {})
-        return list(map(tuple, self._last[1].blanket(target).table.to_numpy()))
+def _twins(copies: dict[str, str]) -> dict[str, list[str]]:
+    """For each column that is a copy or has one, the whole group."""
+    groups: dict[str, list[str]] = {}
+    for copy, original in copies.items():
+        groups[copy] = groups.setdefault(original, [original])
+        groups[original].append(copy)
+    return groups

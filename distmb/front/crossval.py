@@ -89,7 +89,7 @@ def deal_folds(table: Table, classes: np.ndarray, folds: int, seed: int) -> np.n
         raise ValueError(f"folds must be from 2 to {known:,}, the rows that have the target")
     if table.rows - np.ceil(known / folds) < MIN_ROWS:
         raise ValueError(f"too few rows: each fold needs {MIN_ROWS} others to learn from")
-    by_content = np.lexsort(table.codes)
+    by_content = table.rows_by_content
     shuffled = np.random.default_rng(seed).permutation(by_content[classes[by_content] >= 0])
     fold_of = np.full(table.rows, -1)
     fold_of[shuffled[classes[shuffled].argsort(kind="stable")]] = np.arange(known) % folds
@@ -127,7 +127,7 @@ def _predict_fold(
 ) -> tuple[np.ndarray]:
     dataset, values, fold_of = shared
     held_out = fold_of == fold
-    table = Table(dataset.table.columns, dataset.table.codes.compress(~held_out, axis=1))
+    table = dataset.table.take(~held_out)
     network = distmb.learn(replace(dataset, table=table), threads=1, progress=False, **options)
     training = {name: column[~held_out] for name, column in values.items()}
     model = Model(network, estimate_all(network.columns, network.edges, training))

@@ -13,10 +13,9 @@ import pandas as pd
 from distmb.data.knowledge import Knowledge
 from distmb.front.checks import check_values, choose_algorithm
 from distmb.front.problem import Problem, pose
-from distmb.graph.adjacency import Adjacency
 from distmb.learners import bootstrap as resampling
 from distmb.learners.catalog import LEARNERS
-from distmb.learners.run import Learned
+from distmb.learners.learned import Learned
 from distmb.model.network import Network
 from distmb.runtime.monitor import Monitor
 from distmb.stats.oracle import Oracle, UserTest
@@ -132,19 +131,16 @@ def learn(
         checkpoint=checkpoint,
         time_limit=time_limit,
     ) as run:
-        learned = run.finish(learner) if run.size > 1 else _no_edges(run.size, bool(bootstrap))
+        learned = run.best(learner(run)) if run.size > 1 else Learned.empty(run.size)
+    if bootstrap and learned.confidence is None:  # No replicate was made.
+        learned = learned._replace(confidence=np.empty(0), direction_confidence=np.empty(0))
     edges = edge_table(problem, learned)
     stats = problem.stats(run, perf_counter() - start)
     return Network(problem.columns, edges, stats, {**settings, "missing": missing})
 
 
-def _no_edges(size: int, with_confidence: bool) -> Learned:
-    none, numbers = np.empty(0, bool), np.empty(0)
-    return Learned(Adjacency.empty(size), none, numbers, none, *[numbers] * 2 * with_confidence)
-
-
 def edge_table(problem: Problem, learned: Learned) -> pd.DataFrame:
-    names = np.array(problem.evidence.names, object)
+    names = np.array(problem.statistics.names, object)
     columns = {"source": names[learned.parents.other], "target": names[learned.parents.owner]}
     columns |= {k: v for k, v in learned._asdict().items() if isinstance(v, np.ndarray)}
     if problem.copies:

@@ -6,25 +6,26 @@ import hashlib
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from distmb.data.constraints import Constraints
 from distmb.data.copies import find_copies
 from distmb.data.encode import Dataset, encode
 from distmb.data.files.read import read_table
-from distmb.data.knowledge import Constraints, Knowledge
+from distmb.data.knowledge import Knowledge
 from distmb.data.messages import DataWarning, listing, plural
 from distmb.data.table import Column, Table
 from distmb.learners.run import Run
 from distmb.model.stats import Stats
 from distmb.runtime.map import open_runner
-from distmb.stats.dispatch import FEWEST_ROWS, SCORES, SKIPPED, TESTS
-from distmb.stats.evidence import Evidence, TableEvidence
-from distmb.stats.oracle import Oracle, UserEvidence, UserTest
+from distmb.stats.oracle import Oracle, UserStatistics, UserTest
+from distmb.stats.statistics import Statistics, TableStatistics
+from distmb.stats.work import FEWEST_ROWS, SCORES, SKIPPED, TESTS
 
 # The keywords that `pose` and `open_run` take, for callers that pass them on unseen.
 READING = ("types", "missing", "transpose", "decimal", "skip_rows", "encoding")
@@ -36,7 +37,7 @@ class Problem:
     """`copies` maps each column left out as a copy to the one that is searched in its place."""
 
     columns: tuple[Column, ...]
-    evidence: Evidence
+    statistics: Statistics
     constraints: Constraints
     rows: int = 0
     copies: dict[str, str] = field(default_factory=dict)
@@ -44,21 +45,21 @@ class Problem:
     @contextmanager
     def open_run(self, settings: dict[str, Any], **running: Any) -> Iterator[Run]:
         with open_runner(fingerprint=partial(self.fingerprint, settings), **running) as runner:
-            yield Run(runner, self.evidence, self.constraints, settings["seed"])
+            yield Run(runner, self.statistics, self.constraints, settings["seed"])
 
     def fingerprint(self, settings: dict[str, Any]) -> dict[str, str]:
         """What a checkpoint must share with this run."""
-        evidence, c = self.evidence, self.constraints
-        knowledge = _digest(c.required.tolist(), c.forbidden.tolist(), c.tiers.tolist())
+        statistics, c = self.statistics, self.constraints
+        knowledge = _digest(*(np.asarray(getattr(c, f.name)).tolist() for f in fields(c)))
         return {
-            "data": _digest(evidence.names, *evidence.content()),
+            "data": _digest(statistics.names, *statistics.content()),
             "knowledge": knowledge,
             **{name: repr(value) for name, value in settings.items()},
         }
 
     def stats(self, run: Run, seconds: float) -> Stats:
-        names, tally = self.evidence.names, run.tally.tolist()
-        untestable = tuple((names[a], names[b]) for a, b in run.untestable.tolist())
+        names, counts = self.statistics.names, run.work.counts.tolist()
+        untestable = tuple((names[a], names[b]) for a, b in run.work.untestable.tolist())
         if untestable:
             warn(
                 f"{plural(len(untestable), 'pair')} of columns share too few rows to be tested, "
@@ -67,12 +68,12 @@ class Problem:
         if run.partial:
             warn("the time limit ended the search; this is the best result so far")
         return Stats(
-            tests=tally[TESTS],
+            tests=counts[TESTS],
             seconds=seconds,
-            skipped=tally[SKIPPED],
-            scores=tally[SCORES],
+            skipped=counts[SKIPPED],
+            scores=counts[SCORES],
             rows=self.rows,
-            fewest_rows=min(self.rows, tally[FEWEST_ROWS]),
+            fewest_rows=min(self.rows, counts[FEWEST_ROWS]),
             partial=run.partial,
             untestable=untestable,
             phases=run.runner.phases,
@@ -111,8 +112,8 @@ def pose(
     ignored = [column.name for column in dataset.columns if column.kind == "ignored"]
     constraints = knowledge.constraints(table.names, ignored)
     if test:
-        evidence = UserEvidence(test, data, table.names)
-        return Problem(dataset.columns, evidence, constraints, table.rows)
+        statistics = UserStatistics(test, data, table.names)
+        return Problem(dataset.columns, statistics, constraints, table.rows)
     copies = _foldable_copies(table, constraints)
     if copies:
         warn(
@@ -121,7 +122,7 @@ def pose(
         )
         searched = [v for v, name in enumerate(table.names) if name not in copies]
         table, constraints = table.select(searched), constraints.select(searched)
-    return Problem(dataset.columns, TableEvidence(table), constraints, table.rows, copies)
+    return Problem(dataset.columns, TableStatistics(table), constraints, table.rows, copies)
 
 
 def _foldable_copies(table: Table, constraints: Constraints) -> dict[str, str]:
@@ -129,10 +130,13 @@ def _foldable_copies(table: Table, constraints: Constraints) -> dict[str, str]:
     in_arcs = set(np.append(constraints.required, constraints.forbidden).tolist())
     names, copies = table.names, {}
     for group in find_copies(table):
-        originals: dict[int, int] = {}
+        originals: dict[tuple[int, bool], int] = {}
         for v in group:
-            if v not in in_arcs and originals.setdefault(constraints.tiers[v], v) != v:
-                copies[names[v]] = names[originals[constraints.tiers[v]]]
+            # A copy hangs from its original, so knowledge must allow that arc.
+            standing = constraints.tiers[v], constraints.may_be_parent[v]
+            original = v if v in in_arcs else originals.setdefault(standing, v)
+            if original != v and constraints.allows(original, v) and constraints.max_parents:
+                copies[names[v]] = names[original]
     return copies
 
 

@@ -1,1 +1,1 @@
-"""Symmetry, V-structures, orientation, order search and distances."""
+"""Graphs, with no data in sight: symmetry, orientation, order search and distances."""

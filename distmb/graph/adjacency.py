@@ -59,6 +59,11 @@ class Adjacency(NamedTuple):
     def reversed(self) -> Adjacency:
         return Adjacency.of_pairs(self.size, self.other, self.owner)
 
+    def both_ways(self) -> Adjacency:
+        """Of a DAG's parents: its skeleton."""
+        owner, other = self.owner, self.other
+        return Adjacency.of_pairs(self.size, np.append(owner, other), np.append(other, owner))
+
     def find(self, owners: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The link of each pair, or -1. The lists must be sorted."""
         keys = np.append(self.owner * self.size + self.other, self.size**2)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distmb.data.knowledge import Constraints
+from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
-from distmb.graph.orientation import Pdag
+from distmb.graph.cpdag import Pdag
 
 _HALF = 0.5
 

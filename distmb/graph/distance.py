@@ -6,25 +6,23 @@ from collections.abc import Collection
 
 import numpy as np
 
-from distmb.data.knowledge import Knowledge
+from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
-from distmb.graph.orientation import Pdag
+from distmb.graph.cpdag import equivalence_class
 
 NamedArc = tuple[str, str]
 
 
-def equivalence_class(arcs: Collection[NamedArc]) -> set[NamedArc]:
+def cpdag_arcs(arcs: Collection[NamedArc]) -> set[NamedArc]:
     """The CPDAG with a graph's skeleton and V-structures. An open edge is both of its arcs."""
     arcs = set(arcs)
     names = sorted({name for arc in arcs for name in arc})
     number = {name: v for v, name in enumerate(names)}
     pairs = np.array([(number[a], number[b]) for a, b in arcs], np.int64).reshape(-1, 2)
-    skeleton = Adjacency.of_pairs(len(names), pairs.ravel(), pairs[:, ::-1].ravel())
-    one_way = pairs[np.array([(b, a) not in arcs for a, b in arcs], bool)]
-    a, child, b = Adjacency.of_pairs(len(names), one_way[:, 1], one_way[:, 0]).two_links()
-    graph = Pdag(skeleton, Knowledge().constraints(names))
-    graph.add_v_structures(np.column_stack([a, child, b])[skeleton.find(a, b) < 0].tolist())
-    graph.propagate()
+    skeleton = Adjacency.of_pairs(len(names), *pairs.T).both_ways()
+    tails, heads = pairs[np.array([(b, a) not in arcs for a, b in arcs], bool)].T
+    parents = Adjacency.of_pairs(len(names), heads, tails)
+    graph = equivalence_class(skeleton, parents, Constraints.none(len(names)))
     return {
         (name, names[b]) for a, name in enumerate(names) for b in graph.children[a] | graph.loose[a]
     }
@@ -32,7 +30,7 @@ def equivalence_class(arcs: Collection[NamedArc]) -> set[NamedArc]:
 
 def compare(learned: Collection[NamedArc], true: Collection[NamedArc]) -> dict[str, float]:
     """Structural Hamming distance between two equivalence classes, and the skeleton's accuracy."""
-    found, wanted = equivalence_class(learned), equivalence_class(true)
+    found, wanted = cpdag_arcs(learned), cpdag_arcs(true)
     found_edges, true_edges = set(map(frozenset, found)), set(map(frozenset, wanted))
     hits = len(found_edges & true_edges)
     extra, missing = len(found_edges) - hits, len(true_edges) - hits

@@ -9,15 +9,15 @@ import numpy as np
 
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.families import Families
+from distmb.graph.sorting import sort_descending
 from distmb.jit import helper, kernel
-from distmb.local.ranking import sort_descending
 
 _SWEEPS_A_CALL = 10  # then places are spread out again, before floats run out of digits
 _BLOCK = 16
 _IMPOSSIBLE = -1e12  # the value of a variable that comes before a required parent
 
 
-class Neighbours(NamedTuple):
+class Links(NamedTuple):
     """Variables whose relative order matters, with each one's bit in the other's masks (or 0)."""
 
     start: np.ndarray
@@ -26,7 +26,7 @@ class Neighbours(NamedTuple):
     me_in_theirs: np.ndarray
 
     @classmethod
-    def of(cls, families: Families) -> Neighbours:
+    def of(cls, families: Families) -> Links:
         used = families.members(
             np.bitwise_or.reduceat(families.sets.other, families.sets.start[:-1])
         )
@@ -43,7 +43,7 @@ class Neighbours(NamedTuple):
 
 def anneal(
     families: Families,
-    neighbours: Neighbours,
+    neighbours: Links,
     order: np.ndarray,
     temperatures: np.ndarray,
     rng: np.random.Generator,
@@ -89,7 +89,7 @@ def _first_allowed(masks: np.ndarray, at: int, end: int, allowed: int) -> int:
 
 @kernel
 def _sweeps(
-    neighbours: Neighbours,
+    neighbours: Links,
     first_set: np.ndarray,
     masks: np.ndarray,
     values: np.ndarray,

@@ -26,7 +26,7 @@ class Associates(NamedTuple):
 
 
 class Searches(NamedTuple):
-    """What each variable's search made of its candidates. Candidacy is mutual."""
+    """What each variable's search made of its candidates, with an entry for each link."""
 
     candidates: Adjacency
     kept: np.ndarray
@@ -41,8 +41,8 @@ class Searches(NamedTuple):
         return cls(lists, every, log_p != REQUIRED, log_p.copy(), np.empty((len(every), 0), int))
 
     def mirror(self) -> np.ndarray:
-        """Each link's counterpart in the other variable's list."""
-        return np.argsort(self.candidates.other, kind="stable")
+        """Each link's counterpart in the other variable's list, or -1 if it has none."""
+        return self.candidates.find(self.candidates.other, self.candidates.owner)
 
     def separator(self, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The separator of each pair from a's search, else from b's; and whether there is one."""
@@ -62,11 +62,13 @@ def symmetry_check(searches: Searches) -> np.ndarray:
     """
     candidates, kept, _, _, separators = searches
     mirror = searches.mirror()
-    mutual = kept & kept[mirror]
+    mirrored = mirror >= 0
+    mutual = kept & mirrored & kept[mirror]
     if not separators.shape[1]:
         return mutual
+    # The variable that separated each dropped link by itself, if one did.
     alone = np.where((separators[:, 1:] < 0).all(axis=1), separators[:, 0], -1)
-    links = np.flatnonzero(kept & (alone[mirror] >= 0))
+    links = np.flatnonzero(kept & mirrored & (alone[mirror] >= 0))
     rival = candidates.find(candidates.owner[links], alone[mirror[links]])
     restored = links[(rival >= 0) & (alone[rival] == candidates.other[links])]
     mutual[restored] = mutual[mirror[restored]] = True

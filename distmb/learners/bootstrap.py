@@ -7,48 +7,50 @@ from functools import partial
 
 import numpy as np
 
-from distmb.data.knowledge import Constraints
-from distmb.data.table import Table
+from distmb.data.constraints import Constraints
 from distmb.graph.consensus import Votes, consensus
-from distmb.graph.orientation import compelled_arcs
-from distmb.learners.run import Arrays, Learned, Run, join
-from distmb.runtime.map import OutOfTime, serial
-from distmb.stats.evidence import TableEvidence
+from distmb.graph.cpdag import compelled_arcs
+from distmb.learners.learned import Arcs, Drafts, Learned
+from distmb.learners.run import Run, join
+from distmb.runtime.map import serial
+from distmb.stats.statistics import TableStatistics
 
-Learner = Callable[[Run], Learned]
+Learner = Callable[[Run], Drafts]
 
 
-def bootstrap(run: Run, learner: Learner, replicates: int) -> Learned:
+def bootstrap(run: Run, learner: Learner, replicates: int) -> Drafts:
     """The edges that most replicates share, directed as most of them direct each."""
-    arguments = learner, run.constraints, run.seed
-    try:
-        networks = run.map(
-            "bootstrap", _replicate, range(replicates), *arguments, label="replicate {}".format
-        )
-    except OutOfTime as stop:
-        if finished := [result[:-1] for result in stop.results if result]:
-            run.best_so_far = partial(_average, run, finished)
-            raise
-        return learner(run)  # It too runs out of time at once, but leaves a stopgap.
-    return _average(run, networks)
+    networks = run.map(
+        "bootstrap",
+        _replicate,
+        range(replicates),
+        learner,
+        run.constraints,
+        run.seed,
+        label="replicate {}".format,
+        returns=Arcs,
+        or_unfinished=True,
+    )
+    if finished := [arcs for arcs in networks if arcs is not None]:
+        yield partial(_average, run, finished)
 
 
 def _replicate(
-    evidence: TableEvidence, learner: Learner, constraints: Constraints, seed: int, number: int
-) -> Arrays:
-    table = evidence.table
+    statistics: TableStatistics, learner: Learner, constraints: Constraints, seed: int, number: int
+) -> Arcs:
+    table = statistics.table
     # A row drawn twice counts once. Repeats would look like evidence, and make edges of noise.
     drawn = np.zeros(table.rows, bool)
     draws = np.random.default_rng([seed, number]).integers(table.rows, size=table.rows)
-    drawn[evidence.shared(table.rows_by_content)[draws]] = True
-    resampled = TableEvidence(Table(table.columns, table.codes.compress(drawn, axis=1)))
-    run = Run(serial(), resampled, constraints, seed)
-    parents, directed, strength, untested, *_ = learner(run)
-    evidence.add_tally(run.tally)
-    return parents.other, parents.owner, directed, strength, untested
+    drawn[table.rows_by_content[draws]] = True
+    run = Run(serial(), statistics.of(table.take(drawn)), constraints, seed)
+    *_, network = learner(run)
+    arcs = network().arcs()
+    statistics.add_work(run.work._replace(untestable=run.work.untestable[:0]))
+    return arcs
 
 
-def _average(run: Run, networks: list[Arrays]) -> Learned:
+def _average(run: Run, networks: list[Arcs]) -> Learned:
     tails, heads, directed, strength, untested = join(networks)
     votes = Votes(len(networks), tails, heads, directed)
     parents = consensus(votes, run.size, run.constraints)

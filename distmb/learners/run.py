@@ -1,87 +1,109 @@
-"""What every pipeline works with, and how it fans out."""
+"""One run of a learner: what it works with, and the one way in which it fans out."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from distmb.data.knowledge import Constraints
-from distmb.graph.adjacency import Adjacency
+from distmb.data.constraints import Constraints
+from distmb.learners.learned import Drafts, Learned
 from distmb.runtime.map import OutOfTime, Runner, TaskError, serial
-from distmb.stats.evidence import Evidence, add_tallies, empty_tally
+from distmb.stats.statistics import Statistics, TableStatistics
+from distmb.stats.work import Work
 
-Arrays = tuple[np.ndarray, ...]
-Task = Callable[..., Arrays]
-
-
-class Learned(NamedTuple):
-    """A DAG as each variable's parents, with one entry an arc in the other arrays."""
-
-    parents: Adjacency
-    directed: np.ndarray
-    strength: np.ndarray
-    untested: np.ndarray
-    confidence: np.ndarray | None = None
-    direction_confidence: np.ndarray | None = None
+Record = TypeVar("Record")  # a task's result: a named tuple of arrays, or one array
 
 
 class Run:
-    """One search: its evidence and knowledge, where it runs, and the work it has done."""
+    """A search's statistics and knowledge, where it runs, and the work that it has done."""
 
     def __init__(
-        self, runner: Runner, evidence: Evidence, constraints: Constraints, seed: int = 0
+        self, runner: Runner, statistics: Statistics, constraints: Constraints, seed: int = 0
     ) -> None:
-        self.runner, self.evidence, self.constraints = runner, evidence, constraints
+        self.runner, self.statistics, self.constraints = runner, statistics, constraints
         self.seed = seed
-        self.size = len(evidence)
-        self.tally = empty_tally()
-        self.untestable = np.empty((0, 2), np.int64)
-        self.best_so_far: Callable[[], Learned] | None = None  # for when time runs out
-        self.partial = False
-        self._shared = runner.share(evidence)
+        self.size = len(statistics)
+        self.work = Work.none()
+        self.partial = False  # whether the time limit has cut anything short
+        self._shared = runner.share(statistics)
+
+    @property
+    def data(self) -> TableStatistics:
+        """The statistics, for the learners that are only ever given a table."""
+        assert isinstance(self.statistics, TableStatistics)
+        return self.statistics
 
     def inline(self) -> Run:
         """The same search in this thread, with no time limit."""
-        return Run(serial(), self.evidence, self.constraints, self.seed)
+        return Run(serial(), self.statistics, self.constraints, self.seed)
 
     @contextmanager
-    def using(self, evidence: Evidence) -> Iterator[None]:
-        """Ask other evidence on the same variables for a while. Only the work done is kept."""
-        before = self.evidence, self._shared, self.untestable, self.best_so_far
-        self.evidence, self._shared = evidence, self.runner.share(evidence)
+    def on(self, statistics: Statistics, constraints: Constraints | None = None) -> Iterator[Run]:
+        """A run in the same place on other statistics, whose work counts towards this one's."""
+        knowledge = self.constraints if constraints is None else constraints
+        other = Run(self.runner, statistics, knowledge, self.seed)
         try:
-            yield
+            yield other
         finally:
-            self.evidence, self._shared, self.untestable, self.best_so_far = before
+            self.add_work(Work.none()._replace(counts=other.work.counts))
+            self.partial |= other.partial
 
-    def finish(self, learner: Callable[[Run], Learned]) -> Learned:
-        """The learner's network or, if time runs out, the best one so far."""
+    def best(self, drafts: Drafts) -> Learned:
+        """A learner's last network: its result or, if time runs out, its best so far."""
+        latest: Callable[[], Learned] = partial(Learned.empty, self.size)
         try:
-            return learner(self)
+            for draft in drafts:
+                latest = draft
         except OutOfTime:
-            if self.best_so_far is None:
-                raise
             self.partial = True
-            return self.best_so_far()
+        return latest()
 
     def map(
-        self, phase: str, task: Task, items: Sequence[Any], *args: Any, label: Callable[[Any], str]
-    ) -> list[Arrays]:
-        """`task(evidence, *args, item)` for each item."""
-        results = self.runner.map(phase, _tallied, items, self._shared, task, *args, label=label)
-        self.tally = add_tallies([self.tally, *(result[-1] for result in results)])
-        return [result[:-1] for result in results]
+        self,
+        phase: str,
+        task: Callable[..., Record],
+        items: Sequence[Any],
+        *args: Any,
+        label: Callable[[Any], str],
+        returns: Any = np.ndarray,
+        or_unfinished: bool = False,
+    ) -> list[Any]:
+        """`task(statistics, *args, item)` for each item. `returns` is the type of its result.
+
+        At the time limit this raises `OutOfTime` or, with `or_unfinished`, gives None for the
+        items that are left.
+        """
+        try:
+            results = self.runner.map(
+                phase, _with_work, items, self._shared, task, *args, label=label
+            )
+        except OutOfTime as stop:
+            if not or_unfinished:
+                raise
+            self.partial, results = True, stop.results
+        self.add_work(*(Work(*result[:2]) for result in results if result))
+        rebuild = getattr(returns, "_make", lambda arrays: arrays[0])
+        return [rebuild(result[2:]) if result else None for result in results]
 
     def each_variable(
-        self, phase: str, task: Task, *args: Any, variables: np.ndarray | None = None
-    ) -> Arrays:
-        """`task(evidence, *args, v)` for each variable, with the results joined in order."""
+        self,
+        phase: str,
+        task: Callable[..., Record],
+        *args: Any,
+        returns: Any = np.ndarray,
+        variables: np.ndarray | None = None,
+    ) -> Record:
+        """`task(statistics, *args, v)` for each variable, with the results joined in order."""
         blocks = self.blocks(variables)
-        return join(self.map(phase, _each_variable, blocks, phase, task, *args, label=self.label))
+        arguments = phase, task, args
+        return join(
+            self.map(phase, _each_variable, blocks, *arguments, label=self.label, returns=returns)
+        )
 
     def blocks(self, variables: np.ndarray | None = None) -> list[np.ndarray]:
         """Few enough to keep overhead small, and enough to keep many workers busy."""
@@ -90,8 +112,11 @@ class Run:
         return [todo[start : start + step] for start in range(0, len(todo), step)]
 
     def label(self, variables: Any) -> str:
-        first, last = (repr(self.evidence.names[variables[end]]) for end in (0, -1))
+        first, last = (repr(self.statistics.names[variables[end]]) for end in (0, -1))
         return first if first == last else f"{first} to {last}"
+
+    def add_work(self, *work: Work) -> None:
+        self.work = Work.total([self.work, *work])
 
 
 def default_alpha(comparisons: float) -> float:
@@ -99,9 +124,11 @@ def default_alpha(comparisons: float) -> float:
     return 0.5 / max(comparisons, 50)
 
 
-def join(results: Sequence[Arrays]) -> Arrays:
-    """Concatenate results part by part, padding tables of unequal width with -1."""
-    return tuple(map(_concatenate, zip(*results, strict=True)))
+def join(records: Sequence[Any]) -> Any:
+    """Concatenate records field by field, padding tables of unequal width with -1."""
+    if isinstance(records[0], np.ndarray):
+        return _concatenate(records)
+    return type(records[0])._make(map(_concatenate, zip(*records, strict=True)))
 
 
 def _concatenate(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -115,16 +142,20 @@ def _concatenate(parts: Sequence[np.ndarray]) -> np.ndarray:
     return table
 
 
-def _tallied(evidence: Evidence, task: Task, *args: Any) -> Arrays:
-    evidence.take_tally()  # A task that failed or was cancelled may have left some.
-    return (*task(evidence, *args), evidence.take_tally())
+def _with_work(statistics: Statistics, task: Callable[..., Any], *args: Any) -> tuple[Any, ...]:
+    """A task's work and then its result, as the flat arrays that a checkpoint stores."""
+    statistics.take_work()  # A task that failed or was cancelled may have left some.
+    result = task(statistics, *args)
+    return *statistics.take_work(), *(result if isinstance(result, tuple) else [result])
 
 
-def _each_variable(evidence: Evidence, phase: str, task: Task, *args: Any) -> Arrays:
+def _each_variable(
+    statistics: Statistics, phase: str, task: Callable[..., Any], args: tuple, block: np.ndarray
+) -> Any:
     results = []
-    for v in args[-1].tolist():
+    for v in block.tolist():
         try:
-            results.append(task(evidence, *args[:-1], v))
+            results.append(task(statistics, *args, v))
         except Exception as error:
-            raise TaskError(f"{phase} failed for {evidence.names[v]!r}: {error!r}") from error
+            raise TaskError(f"{phase} failed for {statistics.names[v]!r}: {error!r}") from error
     return join(results)

@@ -2,41 +2,52 @@
 
 from __future__ import annotations
 
-from functools import cache, partial
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import REQUIRED, Associates
-from distmb.learners.reducer import spanning_forest
-from distmb.learners.run import Arrays, Run, join
-from distmb.runtime.map import OutOfTime
-from distmb.stats.dispatch import TESTS
-from distmb.stats.evidence import Evidence
+from distmb.learners.run import Run, join
+from distmb.stats.statistics import Statistics
+from distmb.stats.work import TESTS
 
 MOST_ASSOCIATES = 512  # about so many a variable, which bounds memory when all pairs depend
-MOST_UNTESTABLE = 10_000  # pairs listed
 _FEWEST_A_TILE = 8
 
 
+class Pairs(NamedTuple):
+    a: np.ndarray
+    b: np.ndarray
+    log_p: np.ndarray
+
+
 def screen(run: Run, log_alpha: float) -> Associates:
-    """The marginally dependent pairs that knowledge allows, and those that it requires."""
+    """The marginally dependent pairs that knowledge allows, and those that it requires.
+
+    At the time limit, those found so far.
+    """
     size = run.size
     side = int(np.clip(size // 8, 16, 512))
     blocks = [range(start, min(start + side, size)) for start in range(0, size, side)]
     tiles = [(rows, columns) for i, rows in enumerate(blocks) for columns in blocks[i:]]
-    most = side if run.evidence.exact else max(_FEWEST_A_TILE, MOST_ASSOCIATES * side // size)
-    label = lambda tile: run.label(tile[0])  # noqa: E731
-    try:
-        with _blas().limit(limits=1):  # Tasks have a thread each already.
-            found = run.map("screen", _screen_tile, tiles, log_alpha, most, label=label)
-    except OutOfTime as stop:
-        run.best_so_far = partial(spanning_forest, run, _gather(run, stop.results))
-        raise
-    associates = _gather(run, found)
-    run.best_so_far = partial(spanning_forest, run, associates)
-    return associates
+    most = side if run.statistics.exact else max(_FEWEST_A_TILE, MOST_ASSOCIATES * side // size)
+    with _blas().limit(limits=1):  # Tasks have a thread each already.
+        found = run.map(
+            "screen",
+            _screen_tile,
+            tiles,
+            run.constraints,
+            log_alpha,
+            most,
+            label=lambda tile: run.label(tile[0]),
+            returns=Pairs,
+            or_unfinished=True,
+        )
+    return associates_of(run, [pairs for pairs in found if pairs is not None])
 
 
 @cache
@@ -44,41 +55,40 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def _gather(run: Run, tiles: list[Arrays]) -> Associates:
-    size, nothing = run.size, (np.empty(0, int), np.empty(0, int), np.empty(0))
-    a, b, log_p = join([nothing, *(tile[:3] for tile in tiles if tile)])
-    tested = ~np.isnan(log_p)
-    run.untestable = np.column_stack([a[~tested], b[~tested]])[:MOST_UNTESTABLE]
-    if run.constraints:
-        tested &= run.constraints.allows(a, b) | run.constraints.allows(b, a)
-    required = run.constraints.required
-    a, b = np.append(required[:, 0], a[tested]), np.append(required[:, 1], b[tested])
-    log_p = np.append(np.full(len(required), REQUIRED), log_p[tested])
+def associates_of(run: Run, found: list[Pairs]) -> Associates:
+    """Mutual lists of the required pairs and those found. Of a repeated pair, the first counts."""
+    size, arcs = run.size, run.constraints.required
+    a, b, log_p = join([Pairs(arcs[:, 0], arcs[:, 1], np.full(len(arcs), REQUIRED)), *found])
     keys = np.column_stack([a * size + b, b * size + a]).ravel()
     keys, first = np.unique(keys, return_index=True)
     owners, others = np.divmod(keys, size)
-    return Associates(
-        Adjacency.of_sizes(np.bincount(owners, minlength=size), others), log_p[first // 2]
-    )
+    lists = Adjacency.of_sizes(np.bincount(owners, minlength=size), others)
+    return Associates(lists, log_p[first // 2])
 
 
 def _screen_tile(
-    evidence: Evidence, log_alpha: float, most: int, tile: tuple[range, range]
-) -> Arrays:
+    statistics: Statistics,
+    constraints: Constraints,
+    log_alpha: float,
+    most: int,
+    tile: tuple[range, range],
+) -> Pairs:
     ys, xs = (np.arange(side.start, side.stop) for side in tile)
     pairs = xs > ys[:, None]
-    rows, columns = np.nonzero(pairs & evidence.may_depend(*tile, log_alpha))
-    evidence.data.tally[TESTS] += np.count_nonzero(pairs) - len(rows)
-    log_p = np.zeros(pairs.shape)
+    if constraints:
+        pairs &= constraints.allows_edge(ys[:, None], xs)
+    rows, columns = np.nonzero(pairs & statistics.may_depend(*tile, log_alpha))
+    statistics.test.work[TESTS] += np.count_nonzero(pairs) - len(rows)
     nothing_given = np.empty((len(rows), 0))
-    log_p[rows, columns] = evidence.tests(
-        xs[columns, None], ys[rows], nothing_given, log_alpha
-    ).log_p
-    keep = ~(log_p > log_alpha)
+    tested = statistics.tests(xs[columns, None], ys[rows], nothing_given, log_alpha).log_p
+    statistics.note_untestable(ys[rows[np.isnan(tested)]], xs[columns[np.isnan(tested)]])
+    log_p = np.zeros(pairs.shape)
+    log_p[rows, columns] = tested
+    keep = log_p <= log_alpha
     if max(keep.sum(axis=0).max(), keep.sum(axis=1).max()) > most:
         keep &= _among_smallest(log_p, most) | _among_smallest(log_p.T, most).T
     rows, columns = np.nonzero(keep)
-    return ys[rows].astype(np.int32), xs[columns].astype(np.int32), log_p[keep]
+    return Pairs(ys[rows].astype(np.int32), xs[columns].astype(np.int32), log_p[keep])
 
 
 def _among_smallest(values: np.ndarray, count: int) -> np.ndarray:

@@ -14,8 +14,8 @@ import numpy as np
 
 from distmb.jit import helper, kernel
 from distmb.stats.bits import popcount
-from distmb.stats.dispatch import Data, gain
-from distmb.stats.evidence import TableEvidence, indices
+from distmb.stats.routines import Routine, gain
+from distmb.stats.statistics import TableStatistics, indices
 
 MOST_CANDIDATES = 62
 _ROOM = 2**13  # sets held in one search
@@ -64,7 +64,7 @@ def _new_scratch() -> _Scratch:
 
 
 def parent_sets(
-    evidence: TableEvidence,
+    statistics: TableStatistics,
     child: int,
     candidates: np.ndarray,
     scoring: Scoring,
@@ -78,13 +78,13 @@ def parent_sets(
     The set `start` and the first offer are served in any case; the other offers, while the
     `budget` of small scores lasts.
     """
-    s = evidence.scratch(_new_scratch)
+    s = statistics.workspace.scratch(_new_scratch)
     s.table.fill(0)
     s.budget[0] = budget
     count = min(len(known.masks), _ROOM // 2)
     s.sets[_MASK, :count], s.values[:count] = known.masks[:count], known.values[:count]
     arguments = child, indices(candidates), scoring, count, start, offers
-    count = evidence.run(_search, s, *arguments)
+    count = _search(statistics.score, s, *arguments)
     (promising,) = s.sets[_PROMISING, :count].nonzero()
     worst_first = promising[s.values[promising].argsort(kind="stable")]
     masks, values = s.sets[_MASK, worst_first], s.values[worst_first]
@@ -106,7 +106,7 @@ def _drop_beaten(masks: np.ndarray, values: np.ndarray) -> int:
 
 @kernel
 def _search(
-    data: Data,
+    score: Routine,
     s: _Scratch,
     child: int,
     candidates: np.ndarray,
@@ -121,7 +121,7 @@ def _search(
     for i in range(known + 2):
         mask = masks[i] if i < known else scoring.required if i == known else start
         if not s.table[_slot(s, mask)]:
-            value = values[i] if i < known else _value(data, s, child, candidates, mask, scoring)
+            value = values[i] if i < known else _value(score, s, child, candidates, mask, scoring)
             count = _add(s, count, mask, value, True)
 
     reach = scoring.penalty + _SLACK
@@ -160,11 +160,11 @@ def _search(
                 todo ^= bit
                 if s.table[_slot(s, mask ^ bit)]:
                     continue
-                step = _step(data, s, child, candidates, mask & ~bit, bit, scoring)
+                step = _step(score, s, child, candidates, mask & ~bit, bit, scoring)
                 value = values[pick] + (-step if mask & bit else step)
                 promising = mask & bit != 0 or step > 0
                 if promising and not scoring.gains_add_up:
-                    value = _value(data, s, child, candidates, mask ^ bit, scoring)
+                    value = _value(score, s, child, candidates, mask ^ bit, scoring)
                 if promising or step > -reach:
                     count = _add(s, count, mask ^ bit, value, promising)
     return count
@@ -190,7 +190,7 @@ def _add(s: _Scratch, count: int, mask: int, value: float, promising: bool) -> i
 
 @helper
 def _step(
-    data: Data,
+    score: Routine,
     s: _Scratch,
     child: int,
     candidates: np.ndarray,
@@ -204,9 +204,9 @@ def _step(
         s.given[size] = candidates[popcount((mask & -mask) - 1)]
         size += 1
         mask &= mask - 1
-    gained, work, rows = gain(data, candidates[popcount(bit - 1)], child, s.given[:size])
-    s.budget[0] -= 1 + abs(work) / _CELLS_A_SCORE
-    if work < 0:
+    gained, effort, rows = gain(score, candidates[popcount(bit - 1)], child, s.given[:size])
+    s.budget[0] -= 1 + effort / _CELLS_A_SCORE
+    if gained == -math.inf:
         return _HOPELESS
     net = gained - scoring.penalty
     return net * scoring.rows / rows if net > 0 else net
@@ -214,7 +214,7 @@ def _step(
 
 @helper
 def _value(
-    data: Data, s: _Scratch, child: int, candidates: np.ndarray, mask: int, scoring: Scoring
+    score: Routine, s: _Scratch, child: int, candidates: np.ndarray, mask: int, scoring: Scoring
 ) -> float:
     """Sum a set's gains, taking its weakest parent away each time.
 
@@ -230,7 +230,7 @@ def _value(
         while bits:
             bit = bits & -bits
             bits ^= bit
-            step = _step(data, s, child, candidates, mask ^ bit, bit, scoring)
+            step = _step(score, s, child, candidates, mask ^ bit, bit, scoring)
             if step < least:
                 weakest, least = bit, step
         total += least

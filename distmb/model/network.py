@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -13,7 +12,8 @@ import pandas as pd
 
 from distmb.data.messages import listing, unknown
 from distmb.data.table import Column
-from distmb.model.blanket import Blanket
+from distmb.graph.blanket import Edge, blanket_in_dag
+from distmb.model.blanket import Blanket, member_tables
 from distmb.model.families import Family, draw
 from distmb.model.inference.posterior import log_likelihood, posterior
 from distmb.model.inference.query import Parameters
@@ -32,8 +32,8 @@ EDGE_TYPES = {
     "untested": "bool",
 }
 
-# For each variable, the far end of each edge, with the edge's `directed` and `strength`.
-Links = dict[str, dict[str, tuple[bool, float]]]
+# For each variable, the far end of each edge.
+Links = dict[str, dict[str, Edge]]
 
 
 class Network(Result):
@@ -99,20 +99,7 @@ class Network(Result):
         into, out_of = self._links
         if name not in into:
             raise unknown("column", name, self.nodes)
-        rows: list[tuple[str, str, float, tuple[str, ...]]] = [
-            (other, role if directed else "neighbour", strength, ())
-            for role, links in (("parent", into[name]), ("child", out_of[name]))
-            for other, (directed, strength) in links.items()
-        ]
-        shared: dict[str, dict[str, float]] = defaultdict(dict)
-        for child, (_, own) in out_of[name].items():
-            for spouse, (_, strength) in into[child].items():
-                if spouse != name and spouse not in into[name] and spouse not in out_of[name]:
-                    shared[spouse][child] = min(own, strength)
-        rows += [(s, "spouse", max(via.values()), tuple(sorted(via))) for s, via in shared.items()]
-        roles = ["parent", "child", "neighbour", "spouse"]
-        rows.sort(key=lambda row: (roles.index(row[1]), row[0]))
-        table = pd.DataFrame(rows, columns=["variable", "role", "strength", "via"])
+        (table,) = member_tables([blanket_in_dag(name, into.__getitem__, out_of.__getitem__)])
         return Blanket(name, table, self.stats)
 
     @cached_property
@@ -121,7 +108,7 @@ class Network(Result):
         out_of: Links = {name: {} for name in self.nodes}
         fields = (self.edges[f].tolist() for f in ("source", "target", "directed", "strength"))
         for source, target, directed, strength in zip(*fields, strict=True):
-            into[target][source] = out_of[source][target] = (directed, strength)
+            into[target][source] = out_of[source][target] = Edge(directed, strength)
         return into, out_of
 
     def fit(self, data: Any, **reading: Any) -> Model:

@@ -1,1 +1,1 @@
-"""Counting, independence tests and local scores."""
+"""Independence tests (tests/) and local scores (scores/), and the counting beneath them."""

@@ -7,66 +7,129 @@ the same order, over the rows that are complete for the variables at hand.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from distmb.jit import helper
+from distmb.data.table import Table
+from distmb.jit import helper, kernel
 from distmb.stats.bits import intersect, level_bitsets, overlap
+from distmb.stats.routines import Bound, Routine, call
+from distmb.stats.workspace import Workspace
 
 BITSET_LEVELS = 32  # beyond this, bitsets take twice the room of the codes
 BITSET_CELLS = 224  # beyond this, scanning the rows is faster
 LARGEST_TABLE = 2.0**62
-_DIGIT = 11
+_DIGIT = 11  # bits sorted in one pass
 
-# `Counts.tallies` holds four lists, whose entries have five fields. ROW is the place of the
-# total that an entry adds to: a cell's among the x totals, and a y total's among the strata's.
-CELLS, X_TOTALS, Y_TOTALS, TOTALS = range(4)
-N, Y, X, STRATUM, ROW = range(5)
-# `Counts.memo` says what the scratch arrays hold; the given variables follow these slots.
-_Y, _GIVEN, _GROUPS, _KEYED, SCORED, _SLOTS = range(6)
+# The fields of an entry in the lists of `Counted`: a count, and the levels that it belongs to.
+# X_TOTAL is the place of the total that a cell adds to.
+N, Y, X, STRATUM, X_TOTAL = range(5)
+# The slots of `_Counter.memo`, which says what the scratch arrays hold. The given variables follow.
+_Y, _GIVEN, _GROUPS, _KEYED, _X_TOTALS, _Y_TOTALS, _STRATA, _GROUPING, _SLOTS = range(9)
 _UNKNOWN, _TOO_MANY = -1, -2
 
 
-class Counts(NamedTuple):
-    """Discrete data, and one thread's scratch space."""
+class Index(NamedTuple):
+    """Discrete data as counting needs them. Threads share this."""
 
     codes: np.ndarray
     levels: np.ndarray
     has_blanks: np.ndarray
-    bits: np.ndarray
-    first_bitset: np.ndarray
+    bits: np.ndarray  # the rows that have each level of each variable
+    first_bitset: np.ndarray  # by variable
     n_log_n: np.ndarray
+
+
+class Counted(NamedTuple):
+    """A contingency table as lists of its non-empty entries. The next count overwrites them."""
+
+    cells: np.ndarray
+    x_totals: np.ndarray  # within each stratum
+    y_totals: np.ndarray
+    strata: np.ndarray
+    rows: int
+    df: int  # of the levels that occur in each stratum
+    grouping: int  # a serial number, which changes whenever y or the given variables do
+
+
+class _Counter(NamedTuple):
+    """The state of the counting routine: one thread's scratch space."""
+
+    data: Index
     memo: np.ndarray
     group_bits: np.ndarray
     groups: np.ndarray
     keys: np.ndarray
     bins: np.ndarray
-    tallies: np.ndarray
+    lists: np.ndarray  # room for the four lists of `Counted`
 
 
-def index_counts(codes: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The fields of `Counts` that threads share."""
+class Counts(NamedTuple):
+    """What a test or a score holds in order to call `count`."""
+
+    data: Index
+    routine: Routine
+    memo: np.ndarray
+    lists: np.ndarray
+
+
+def index_of(table: Table) -> Index:
+    codes, levels = table.codes, table.levels
     bits, first = level_bitsets(codes, np.where(levels <= BITSET_LEVELS, levels, 0))
-    n = np.arange(codes.shape[1] + 1.0)
-    n[1:] *= np.log(n[1:])
-    return codes, levels, codes.min(axis=1) < 0, bits, first, n
+    n_log_n = np.arange(table.rows + 1.0)
+    n_log_n[1:] *= np.log(n_log_n[1:])
+    return Index(codes, levels, codes.min(axis=1) < 0, bits, first, n_log_n)
 
 
-def new_counts(shared: tuple[np.ndarray, ...]) -> Counts:
-    (variables, rows), words = shared[0].shape, shared[3].shape[1]
-    groups = 2 * BITSET_CELLS
-    return Counts._make(
-        (
-            *shared,
-            np.full(_SLOTS + variables, _UNKNOWN),
-            np.empty((groups + 1, words), np.int64),
-            np.empty((groups + 1, 4), np.int64),
-            np.empty((3, rows), np.int64),
-            np.zeros(max(4 * rows, 2**15) + 1, np.int64),
-            np.empty((4, rows, 5), np.int64),
-        )
+def counts_of(workspace: Workspace, table: Table) -> Counts:
+    counter = workspace.part(_new_counter, table)
+    return Counts(counter.state.data, counter.routine, counter.state.memo, counter.state.lists)
+
+
+def scanned_cells(rows: int) -> int:
+    """The size of the largest table that is counted without sorting."""
+    return max(4 * rows, 2**15)
+
+
+def _new_counter(workspace: Workspace, table: Table) -> Bound:
+    index, groups = workspace.shared(index_of, table), 2 * BITSET_CELLS + 1
+    state = _Counter(
+        index,
+        memo=np.full(_SLOTS + len(table.columns), _UNKNOWN),
+        group_bits=np.empty((groups, index.bits.shape[1]), np.int64),
+        groups=np.empty((groups, 4), np.int64),
+        keys=np.empty((3, table.rows), np.int64),
+        bins=np.zeros(scanned_cells(table.rows) + 1, np.int64),
+        lists=np.empty((4, table.rows, 5), np.int64),
     )
+    return workspace.bind(_count, state)
+
+
+@helper
+def count(counts: Counts, x: int, y: int, given: np.ndarray) -> Counted:
+    cells, df, rows = call(counts.routine, x, y, given)
+    lists, memo = counts.lists, counts.memo
+    return Counted(
+        lists[0][: int(cells)],
+        lists[1][: memo[_X_TOTALS]],
+        lists[2][: memo[_Y_TOTALS]],
+        lists[3][: memo[_STRATA]],
+        rows,
+        df,
+        memo[_GROUPING],
+    )
+
+
+def list_cells(counts: Counts, x: int, y: int, given: np.ndarray) -> np.ndarray:
+    """For Python: the non-empty cells, a row each, with the fields N, Y, X and STRATUM."""
+    return counts.lists[0, : _count_cells(counts.routine, x, y, given), :X_TOTAL].copy()
+
+
+@kernel
+def _count_cells(routine: Routine, x: int, y: int, given: np.ndarray) -> int:
+    return int(call(routine, x, y, given)[0])
 
 
 @helper
@@ -77,13 +140,22 @@ def table_size(levels: np.ndarray, x: int, y: int, given: np.ndarray) -> float:
     return size
 
 
+def _count(state: Sequence[_Counter], x: int, y: int, given: np.ndarray) -> tuple[float, int, int]:
+    """Fill the lists. Returns the number of cells, the degrees of freedom and the rows."""
+    c = state[0]
+    found = _find_cells(c, x, y, given)
+    df, rows = _add_up(c.lists, found, c.bins, c.memo)
+    return float(found), df, rows
+
+
 @helper
-def count(c: Counts, x: int, y: int, given: np.ndarray) -> int:
+def _find_cells(c: _Counter, x: int, y: int, given: np.ndarray) -> int:
     """List the non-empty cells by stratum, y and x, and return their number.
 
     The grouping by `given` and y is kept, so a run of calls that differ only in x is cheap.
     """
-    memo = c.memo
+    codes, levels, has_blanks, all_bits, first_bitset, _ = c.data
+    memo, keys, cells = c.memo, c.keys, c.lists[0]
     same = memo[_Y] == y and memo[_GIVEN] == len(given)
     for i in range(len(given)):
         same &= memo[_SLOTS + i] == given[i]
@@ -91,25 +163,24 @@ def count(c: Counts, x: int, y: int, given: np.ndarray) -> int:
     if not same:
         memo[_Y] = y
         memo[_GIVEN] = len(given)
-        memo[_KEYED] = memo[SCORED] = 0
-        memo[_GROUPS] = _group(c.bits, c.first_bitset, y, given, c.group_bits, c.groups)
+        memo[_KEYED] = 0
+        memo[_GROUPING] += 1
+        memo[_GROUPS] = _group(all_bits, first_bitset, y, given, c.group_bits, c.groups)
     groups = memo[_GROUPS]
-    bits = c.bits[c.first_bitset[x] : c.first_bitset[x + 1]]
-    cells = c.tallies[CELLS]
+    bits = all_bits[first_bitset[x] : first_bitset[x + 1]]
     if groups >= 0 and len(bits) > 0 and groups * (len(bits) - 1) <= BITSET_CELLS:
-        return _count_bits(c.group_bits, c.groups[:groups], bits, c.has_blanks[x], cells)
-    keys = c.keys
+        return _count_bits(c.group_bits, c.groups[:groups], bits, has_blanks[x], cells)
     if not memo[_KEYED]:
         memo[_KEYED] = 1
         for row in range(keys.shape[1]):
             keys[0, row] = 0
         for i in range(len(given) + 1):
             v = given[i] if i < len(given) else y
-            _extend_keys(keys[0], c.codes[v], c.levels[v])
-    size = int(table_size(c.levels, x, y, given))
+            _extend_keys(keys[0], codes[v], levels[v])
+    size = int(table_size(levels, x, y, given))
     if size < len(c.bins):
-        return _count_rows(keys[0], c.codes[x], c.levels[x], c.levels[y], c.bins[: size + 1], cells)
-    return _count_sorted(keys, c.codes[x], c.levels[x], c.levels[y], size, c.bins, cells)
+        return _count_rows(keys[0], codes[x], levels[x], levels[y], c.bins[: size + 1], cells)
+    return _count_sorted(keys, codes[x], levels[x], levels[y], size, c.bins, cells)
 
 
 @helper
@@ -245,18 +316,10 @@ def _count_sorted(
     return found
 
 
-class Margins(NamedTuple):
-    x_totals: int
-    y_totals: int
-    totals: int
-    rows: int
-    df: int
-
-
 @helper
-def margins(tallies: np.ndarray, found: int, bins: np.ndarray) -> Margins:
-    """List each stratum's totals; return the lists' lengths, the rows and the observed df."""
-    cells = tallies[CELLS]
+def _add_up(lists: np.ndarray, found: int, bins: np.ndarray, memo: np.ndarray) -> tuple[int, int]:
+    """List each stratum's totals. Returns the observed degrees of freedom, and the rows."""
+    cells, x_totals, y_totals, totals = lists[0], lists[1], lists[2], lists[3]
     xs = ys = strata = rows = df = i = 0
     while i < found:
         stratum = cells[i, STRATUM]
@@ -267,22 +330,22 @@ def margins(tallies: np.ndarray, found: int, bins: np.ndarray) -> Margins:
             while i < found and cells[i, STRATUM] == stratum and cells[i, Y] == y:
                 x = cells[i, X]
                 if bins[x] <= xs_before:  # `bins` holds each x's latest place, from 1
-                    tallies[X_TOTALS, xs, X] = x
-                    tallies[X_TOTALS, xs, N] = 0
+                    x_totals[xs, X] = x
+                    x_totals[xs, N] = 0
                     xs += 1
                     bins[x] = xs
-                cells[i, ROW] = row = bins[x] - 1
-                tallies[X_TOTALS, row, N] += cells[i, N]
+                cells[i, X_TOTAL] = place = bins[x] - 1
+                x_totals[place, N] += cells[i, N]
                 total += cells[i, N]
                 i += 1
-            tallies[Y_TOTALS, ys, N] = total
-            tallies[Y_TOTALS, ys, Y] = y
-            tallies[Y_TOTALS, ys, ROW] = strata
+            y_totals[ys, N] = total
+            y_totals[ys, Y] = y
             ys += 1
             rows += total
-        tallies[TOTALS, strata, N] = rows - rows_before
+        totals[strata, N] = rows - rows_before
         strata += 1
         df += (xs - xs_before - 1) * (ys - ys_before - 1)
     for i in range(xs):
-        bins[tallies[X_TOTALS, i, X]] = 0
-    return Margins(xs, ys, strata, rows, df)
+        bins[x_totals[i, X]] = 0
+    memo[_X_TOTALS], memo[_Y_TOTALS], memo[_STRATA] = xs, ys, strata
+    return df, rows

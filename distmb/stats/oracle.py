@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from distmb.stats.dispatch import UNRELIABLE, Answer, Data
-from distmb.stats.evidence import Evidence, empty_tally
+from distmb.stats.routines import UNRELIABLE, Routine
+from distmb.stats.statistics import Statistics
+from distmb.stats.work import Work
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -20,26 +21,27 @@ UserTest = Callable[["pd.DataFrame", str, str, list[str]], float]
 _LOG_TINY = math.log(5e-324)
 
 
-class PythonEvidence(Evidence):
+class PythonTest(Statistics):
     """Tests answered by Python code. Searches then run uncompiled."""
 
     def log_p(self, x: str, y: str, given: list[str]) -> float:
         raise NotImplementedError
 
-    def _answer(self, state: None, question: int, x: int, y: int, given: np.ndarray) -> Answer:
+    def _answer(self, state: None, x: int, y: int, given: np.ndarray) -> tuple[float, int, int]:
         names = self.names
         value = self.log_p(names[x], names[y], [names[v] for v in given])
         # With two degrees of freedom, the chi-square tail at -2 ln p is p itself.
         return (0.0, UNRELIABLE, 0) if math.isnan(value) else (-2 * value, 2, self.rows)
 
-    def _new_data(self) -> Data:
-        return Data(self._answer, None, empty_tally())
+    @property
+    def test(self) -> Routine:
+        return Routine(self._answer, None, self.workspace.scratch(Work.none).counts)
 
-    def run(self, kernel: Callable[..., Any], *args: Any) -> Any:
-        return super().run(getattr(kernel, "py_func", kernel), *args)
+    def run(self, search: Callable[..., Any], *args: Any) -> Any:
+        return super().run(getattr(search, "py_func", search), *args)
 
 
-class Oracle(PythonEvidence):
+class Oracle(PythonTest):
     """Stands in for a table, and answers each test by d-separation in a known graph.
 
     Parameters
@@ -83,26 +85,29 @@ class Oracle(PythonEvidence):
             v, from_child = todo.pop()
             if v == y:
                 return True
+            # A free node passes the ball down: a chain or a fork.
             steps = set() if v in given else {(child, False) for child in self.children[v]}
-            if from_child != (v in given):
+            goes_on_up = from_child and v not in given
+            bounces_off_a_collider = not from_child and v in given
+            if goes_on_up or bounces_off_a_collider:
                 steps.update((parent, True) for parent in self.parents[v])
             todo += steps - seen
             seen |= steps
         return False
 
 
-class UserEvidence(PythonEvidence):
+class UserStatistics(PythonTest):
     """A function `test(frame, x, y, given)` that returns a p-value, or NaN if it cannot tell."""
 
     def __init__(self, test: UserTest, frame: pd.DataFrame, names: Sequence[str]) -> None:
         super().__init__()
-        self.test, self.frame, self.names, self.rows = test, frame, list(names), len(frame)
+        self.function, self.frame, self.names, self.rows = test, frame, list(names), len(frame)
 
     def content(self) -> tuple[Any, ...]:
         raise ValueError("a checkpoint cannot tell whether your own test has changed; use none")
 
     def log_p(self, x: str, y: str, given: list[str]) -> float:
-        p = float(self.test(self.frame, x, y, given))
+        p = float(self.function(self.frame, x, y, given))
         if p < 0 or p > 1:
             raise ValueError(f"the test of {x!r} and {y!r} returned {p}, which is no p-value")
         return math.log(p) if p else _LOG_TINY

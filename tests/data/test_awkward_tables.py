@@ -7,7 +7,7 @@ import pytest
 import distmb
 from distmb.data.encode import encode
 from distmb.data.messages import DataWarning
-from distmb.stats.evidence import TableEvidence
+from distmb.stats.statistics import TableStatistics
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
 ROWS = 1000
@@ -88,8 +88,8 @@ def test_units_do_not_change_the_graph(learn, rng):
 @pytest.mark.parametrize("discrete", [False, True])
 def test_given_its_copy_a_column_is_independent_of_all(rng, discrete):
     frame = chain(rng) > 0 if discrete else chain(rng)
-    evidence = TableEvidence(encode(frame.assign(C=0.5 * frame.A)).table)
-    assert evidence.tests([[0]], [1], [[2]]).log_p == pytest.approx([0], abs=1e-6)
+    statistics = TableStatistics(encode(frame.assign(C=0.5 * frame.A)).table)
+    assert statistics.tests([[0]], [1], [[2]]).log_p == pytest.approx([0], abs=1e-6)
 
 
 def test_a_forbidden_pair_makes_no_collider(learn, rng):

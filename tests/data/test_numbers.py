@@ -7,8 +7,8 @@ from scipy.stats import norm, rankdata
 
 from distmb.data.copies import find_copies
 from distmb.data.encode import encode
+from distmb.data.grid import normal_scores
 from distmb.data.table import MISSING
-from distmb.data.transforms.grid import normal_scores
 
 
 @pytest.fixture

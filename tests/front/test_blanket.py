@@ -13,9 +13,8 @@ import distmb
 from distmb.data.encode import encode
 from distmb.data.messages import DataWarning
 from distmb.front.cli import run
-from distmb.learners.blankets import fan
 from distmb.learners.catalog import BLANKETS, NEED_THE_ROWS
-from distmb.local.blankets import neighbours
+from distmb.local import neighbourhood
 
 DAG = graph("AT BT TC SC CD EA FS")
 NEIGHBOURS_ONLY = {"mmpc", "hiton-pc", "si-hiton-pc", "hpc"}
@@ -188,7 +187,7 @@ def test_a_hub_keeps_its_children(algorithm):
 
 
 def test_separators_that_are_not_on_record_are_found_again(monkeypatch):
-    monkeypatch.setattr(neighbours, "MOST_SEPARATORS", 0)
+    monkeypatch.setattr(neighbourhood, "MOST_SEPARATORS", 0)
     found = distmb.blanket(distmb.Oracle(graph("UT US TC SC")), "T", algorithm="ipc-mb")
     assert found.spouses == ["S"]
 
@@ -196,7 +195,8 @@ def test_separators_that_are_not_on_record_are_found_again(monkeypatch):
 @pytest.mark.parametrize("algorithm", ["iamb", "iamb-fdr", "hiton-mb", "mbor"])
 def test_scans_that_are_split_over_the_cores_change_nothing(algorithm, tables, monkeypatch):
     whole = distmb.blanket(tables["blanks"], "T", algorithm=algorithm)
-    monkeypatch.setattr(fan, "SCAN_BLOCK", 2)
+    for module in "scan", "blankets.search":
+        monkeypatch.setattr(f"distmb.learners.{module}.COLUMNS_A_TASK", 2)
     split = distmb.blanket(tables["blanks"], "T", algorithm=algorithm, threads=2)
     assert split.stats.phases["scan"]["tasks"] > 2
     assert split.table.equals(whole.table) and split.stats.tests == whole.stats.tests

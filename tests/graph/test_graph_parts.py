@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 
 from distmb.data.knowledge import Knowledge
 from distmb.graph.adjacency import Adjacency
+from distmb.graph.cpdag import Pdag, compelled_arcs
 from distmb.graph.dag import Dag
-from distmb.graph.distance import compare, equivalence_class
+from distmb.graph.distance import compare, cpdag_arcs
 from distmb.graph.families import Families
 from distmb.graph.merge import merge
-from distmb.graph.order_search import Neighbours, anneal
-from distmb.graph.orientation import Pdag, compelled_arcs
-from distmb.local.subsets import new_subsets, try_subsets
-from distmb.stats.dispatch import Data
-from distmb.stats.evidence import empty_tally
+from distmb.graph.order_search import Links, anneal
+from distmb.local.genset import new_subsets, try_subsets
+from distmb.stats.routines import Routine
+from distmb.stats.work import Work
 
 seeds = st.integers(0, 2**31)
 
@@ -64,7 +64,7 @@ def test_an_arc_is_compelled_if_every_equivalent_dag_has_it(seed):
     parents = Dag(6, arcs).parent_lists()
     wanted = [(b, a) not in possible for a, b in zip(parents.other, parents.owner, strict=True)]
     assert compelled_arcs(parents, no_knowledge(6)).tolist() == wanted
-    assert equivalence_class(arcs) == possible
+    assert cpdag_arcs(arcs) == possible
 
 
 @given(seeds)
@@ -92,11 +92,11 @@ def test_genset_yields_each_subset_once_by_decreasing_weight(seed, size):
     weights = np.sort(np.random.default_rng(seed).integers(0, 5, 7).astype(float))[::-1]
     asked = []
 
-    def answer(state, question, x, y, subset):
+    def answer(state, x, y, subset):
         asked.append(tuple(subset))
         return 100.0, 1, 0
 
-    data = Data(answer, None, empty_tally())
+    data = Routine(answer, None, Work.none().counts)
     trial = try_subsets(data, new_subsets(), 8, 9, np.arange(7), weights, size, 0, 999, -3.0)
     assert trial.exhausted
     assert sorted(asked) == list(combinations(range(7), size))
@@ -134,7 +134,7 @@ def is_acyclic(parents):
 @pytest.mark.parametrize("seed", range(5))
 def test_annealing_finds_the_best_order(seed):
     families, rng = random_families(seed, 6), np.random.default_rng(seed)
-    heat, neighbours = np.geomspace(10, 0.01, 100), Neighbours.of(families)
+    heat, neighbours = np.geomspace(10, 0.01, 100), Links.of(families)
     choice = merge(
         families, [anneal(families, neighbours, np.arange(6), heat, rng) for _ in range(4)]
     )
@@ -146,7 +146,7 @@ def test_annealing_finds_the_best_order(seed):
 def test_a_merge_is_acyclic_and_no_worse_than_its_parts(seed):
     families, rng = random_families(seed, 9), np.random.default_rng(seed)
     orders = [rng.permutation(9) for _ in range(4)]
-    parts = [anneal(families, Neighbours.of(families), o, np.empty(0), rng) for o in orders]
+    parts = [anneal(families, Links.of(families), o, np.empty(0), rng) for o in orders]
     scores = [families.values[part].sum() for part in parts]
     assert scores == pytest.approx([slow_score(families, order) for order in orders])
     choice = merge(families, parts)

@@ -16,7 +16,7 @@ from distmb.local.parent_sets import Scoring, Sets, parent_sets
 from distmb.model.example import qoe_model
 from distmb.runtime.errors import OutOfTime, TaskError
 from distmb.runtime.map import Runner
-from distmb.stats.evidence import TableEvidence
+from distmb.stats.statistics import TableStatistics
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
 
@@ -159,17 +159,17 @@ def test_knowledge_holds_even_against_the_data(draw):
 
 def test_parent_sets_hold_the_best_of_each_offer():
     table = encode(qoe_model().sample(2000, seed=2), types="categorical").table
-    evidence, child = TableEvidence(table), table.names.index("QoE")
+    statistics, child = TableStatistics(table), table.names.index("QoE")
     candidates = np.delete(np.arange(10), child)[:7]
 
     def value(mask):
         parents = [u for bit, u in enumerate(candidates) if mask >> bit & 1]
-        return sum(evidence.gains(child, [u], parents[:i])[0] - 3 for i, u in enumerate(parents))
+        return sum(statistics.gains(child, [u], parents[:i])[0] - 3 for i, u in enumerate(parents))
 
     offers = np.array([(mask, 50, 0) for mask in range(1, 128, 9)])
     nothing = Sets(np.empty(0, int), np.empty(0))
     masks, values = parent_sets(
-        evidence, child, candidates, Scoring(3.0, 0, 2000, True), nothing, 0, offers, 1e9
+        statistics, child, candidates, Scoring(3.0, 0, 2000, True), nothing, 0, offers, 1e9
     )
     assert values == pytest.approx([value(mask) for mask in masks])
     assert not any(b & ~a == 0 for b, a in combinations(masks, 2))
@@ -264,7 +264,7 @@ def test_a_hidden_common_cause_leaves_the_default_a_small_spouse_search(monkeypa
 
 
 def test_too_dense_a_skeleton_is_refused_but_not_by_the_default(monkeypatch):
-    monkeypatch.setattr("distmb.learners.reducer.MOST_TRIPLES", 100)
+    monkeypatch.setattr("distmb.learners.v_structures.MOST_TRIPLES", 100)
     monkeypatch.setattr("distmb.learners.hybrid.pipeline.MOST_TRIPLES", 100)
     rng = np.random.default_rng(0)
     hub = rng.normal(size=(1000, 1))

@@ -1,6 +1,7 @@
 """The pieces of the blanket algorithms, each against a slow and obvious twin."""
 
 import math
+from functools import partial
 from itertools import combinations, product
 
 import networkx as nx
@@ -13,15 +14,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import distmb
+from distmb.data.constraints import Constraints
 from distmb.data.encode import encode
-from distmb.graph.climb import Climber
 from distmb.graph.dag import Dag
-from distmb.local.backward import Limits
-from distmb.local.blankets.inquiry import unpadded
-from distmb.local.blankets.regression import weak_members
-from distmb.local.blankets.sieve import find_separators
-from distmb.stats.evidence import TableEvidence
-from distmb.stats.scores import bdeu_gains
+from distmb.graph.hill_climbing import Climber
+from distmb.local.questions import unpadded
+from distmb.local.separators import Limits, find_separators
+from distmb.local.stepwise import weak_members
+from distmb.stats.statistics import TableStatistics
 
 
 def random_table(seed, kind="categorical", size=7, rows=800):
@@ -30,12 +30,12 @@ def random_table(seed, kind="categorical", size=7, rows=800):
 
 @pytest.mark.parametrize(("seed", "kind"), list(product(range(3), ["categorical", "continuous"])))
 def test_the_sieve_finds_a_smallest_separator_if_there_is_one(seed, kind):
-    evidence = TableEvidence(encode(random_table(seed, kind)).table)
-    limits, others = Limits.of(evidence, 0.01, math.inf, None), list(range(1, 7))
-    search = find_separators(evidence, 0, others, others, limits)
+    statistics = TableStatistics(encode(random_table(seed, kind)).table)
+    limits, others = Limits.of(statistics, 0.01, math.inf, None), list(range(1, 7))
+    search = find_separators(statistics, 0, others, others, limits)
     for x, kept, row in zip(others, search.kept, search.separators, strict=True):
         subsets = (z for size in range(6) for z in combinations(set(others) - {x}, size))
-        found = [set(z) for z in subsets if evidence.scan(0, [x], z).log_p > limits.log_alpha]
+        found = [set(z) for z in subsets if statistics.scan(0, [x], z).log_p > limits.log_alpha]
         assert kept == (not found)
         assert kept or set(unpadded(row)) in [z for z in found if len(z) == len(found[0])]
 
@@ -53,10 +53,10 @@ def test_a_pair_that_runs_out_of_budget_is_untested():
 @pytest.mark.parametrize("seed", range(3))
 def test_koller_sahami_follows_its_definition(seed):
     frame = random_table(seed)
-    evidence = TableEvidence(encode(frame).table, rows_per_cell=0)
+    statistics = TableStatistics(encode(frame).table, rows_per_cell=0)
 
     def information(x, given):
-        return evidence.scan(0, [x], given).statistic.item()
+        return statistics.scan(0, [x], given).statistic.item()
 
     left = list(range(1, 7))
     while len(left) > 3:
@@ -92,15 +92,17 @@ def test_the_regression_removes_siblings(kind):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_climbing_ends_where_no_move_gains(seed):
-    evidence = TableEvidence(encode(random_table(seed)).table)
+    statistics = TableStatistics(encode(random_table(seed)).table)
 
     def score(arcs):
         total, parents = 0.0, Dag(7, arcs).parent_lists().lists()
         for v, family in enumerate(map(sorted, parents)):
-            total += sum(bdeu_gains(evidence, v, [x], family[:i])[0] for i, x in enumerate(family))
+            total += statistics.family_score(v, family, "bdeu")
         return total
 
-    climber = Climber(7, [], np.arange(7), lambda *family: bdeu_gains(evidence, *family), None)
+    climber = Climber(
+        7, [], np.arange(7), partial(statistics.gains, score="bdeu"), Constraints.none(7)
+    )
     climber.climb(range(7), climber.any_move)
     arcs = set(climber.arcs())
     assert nx.is_directed_acyclic_graph(nx.DiGraph(climber.arcs()))

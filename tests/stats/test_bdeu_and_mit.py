@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 from scipy.stats import chi2
 
 from distmb.data.table import MISSING, Column, Table
-from distmb.stats.evidence import TableEvidence
-from distmb.stats.scores import bdeu_gains, mit_gains
+from distmb.stats.statistics import TableStatistics
 
 
-def evidence_of(codes, levels):
+def statistics_of(codes, levels):
     columns = tuple(Column(f"v{v}", "categorical", tuple(range(r))) for v, r in enumerate(levels))
-    return TableEvidence(Table(columns, np.ascontiguousarray(codes, np.int16)))
+    return TableStatistics(Table(columns, np.ascontiguousarray(codes, np.int16)))
 
 
 def family(rows, child, parents):
@@ -53,24 +52,26 @@ def test_the_scores_of_a_known_table():
         (0, 1, 1): 8,
     }
     rows = np.repeat(list(counts), list(counts.values()), axis=0)
-    evidence = evidence_of(rows.T, [2, 2, 2])
+    statistics = statistics_of(rows.T, [2, 2, 2])
 
-    def total(gains):
-        return gains(evidence, 1, [0], []).item() + gains(evidence, 1, [2], [0]).item()
+    def total(name):
+        return statistics.family_score(1, [0, 2], name)
 
-    assert bdeu(rows, [2, 2, 2], 1, []) + total(bdeu_gains) == pytest.approx(-67.324403)
-    assert total(mit_gains) == pytest.approx(-11.982082)
+    assert bdeu(rows, [2, 2, 2], 1, []) + total("bdeu") == pytest.approx(-67.324403)
+    assert total("mit") == pytest.approx(-11.982082)
 
 
-@pytest.mark.parametrize(("gains", "score"), [(bdeu_gains, bdeu), (mit_gains, mit)])
+@pytest.mark.parametrize("score", [bdeu, mit])
 @given(st.integers(0, 1000), st.integers(0, 2))
-def test_a_gain_is_the_difference_of_two_scores_on_the_complete_rows(gains, score, seed, count):
+def test_a_gain_is_the_difference_of_two_scores_on_the_complete_rows(score, seed, count):
     rng = np.random.default_rng(seed)
     levels = rng.choice([2, 3, 5, 40], 6).tolist()
     rows = rng.integers(levels, size=(60, 6))
     rows[(rng.random(rows.shape) < 0.2) & (rng.random(6) < 0.4)] = MISSING
     parents, others = [1, 2][:count], [3, 4, 5]
-    for x, gain in zip(others, gains(evidence_of(rows.T, levels), 0, others, parents), strict=True):
+    for x, gain in zip(
+        others, statistics_of(rows.T, levels).gains(0, others, parents, score.__name__), strict=True
+    ):
         complete = rows[(rows[:, [0, x, *parents]] != MISSING).all(axis=1)]
         wanted = score(complete, levels, 0, [*parents, x]) - score(complete, levels, 0, parents)
         assert gain == pytest.approx(wanted, abs=1e-6)

@@ -13,20 +13,20 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from distmb.data.table import MISSING, Column, Table
-from distmb.stats.dirichlet import PRIORS
-from distmb.stats.evidence import TableEvidence
-from distmb.stats.scores import bic, prefers_reverse
-from distmb.stats.tail import log_p
+from distmb.learners.orientation import prefers_reverse
+from distmb.stats.chi_square import log_p
+from distmb.stats.scores.dirichlet import PRIORS
+from distmb.stats.statistics import TableStatistics
 
 seeds = st.integers(0, 2**31)
 
 
-def evidence_of(codes, levels, **options):
+def statistics_of(codes, levels, **options):
     columns = tuple(
         Column(f"v{v}", "categorical" if count else "continuous", tuple(range(count)))
         for v, count in enumerate(levels)
     )
-    return TableEvidence(Table(columns, np.ascontiguousarray(codes, np.int16)), **options)
+    return TableStatistics(Table(columns, np.ascontiguousarray(codes, np.int16)), **options)
 
 
 def related_codes(seed, levels, rows, blanks=0.0):
@@ -98,12 +98,13 @@ def test_the_published_vector():
         (0, 0, 1): 12,
         (0, 1, 1): 8,
     }
-    evidence = evidence_of(np.repeat(list(cells), list(cells.values()), axis=0).T, [2, 2, 2])
-    outcome = evidence.scan(1, [0], [2])
+    statistics = statistics_of(np.repeat(list(cells), list(cells.values()), axis=0).T, [2, 2, 2])
+    outcome = statistics.scan(1, [0], [2])
     assert outcome.statistic[0] == pytest.approx(20.929926, abs=1e-6)
     assert outcome.df[0] == 1
     assert outcome.log_p[0] == pytest.approx(-12.254436, abs=1e-6)
-    assert bic(evidence, 1, [0, 2]) == pytest.approx(-67.657385, abs=1e-6)
+    alone = 52 * math.log(0.52) + 48 * math.log(0.48) - math.log(100) / 2
+    assert alone + statistics.family_score(1, [0, 2], "bic") == pytest.approx(-67.657385, abs=1e-6)
 
 
 @given(st.floats(1e-3, 1200), st.integers(1, 2000))
@@ -123,23 +124,23 @@ SHAPES = [[2, 3, 2, 4], [5, 7, 3, 4], [40, 3, 2, 2], [90, 80, 6, 2], [1000, 1000
 @pytest.mark.parametrize("blanks", [0, 0.2])
 def test_g2_agrees_with_its_twin(levels, blanks):
     codes = related_codes(sum(levels), levels, 1100, blanks)
-    evidence = evidence_of(codes, levels, rows_per_cell=0)
+    statistics = statistics_of(codes, levels, rows_per_cell=0)
     for others in [], [2], [2, 3]:
         for x, y in (0, 1), (1, 0):
-            _, statistic, df, rows = (part[0] for part in evidence.scan(y, [x], others))
+            _, statistic, df, rows = (part[0] for part in statistics.scan(y, [x], others))
             assert (statistic, df, rows) == pytest.approx(slow_g2(codes, x, y, others), abs=1e-6)
 
 
 def test_a_conditional_test_needs_five_rows_a_cell():
     codes = related_codes(0, [3, 3, 4], 180)
-    assert not np.isnan(evidence_of(codes, [3, 3, 4]).scan(0, [1], [2]).log_p[0])
-    assert np.isnan(evidence_of(codes[:, 1:], [3, 3, 4]).scan(0, [1], [2]).log_p[0])
+    assert not np.isnan(statistics_of(codes, [3, 3, 4]).scan(0, [1], [2]).log_p[0])
+    assert np.isnan(statistics_of(codes[:, 1:], [3, 3, 4]).scan(0, [1], [2]).log_p[0])
 
 
 def test_a_sparse_marginal_table_is_tested_without_false_alarms():
     codes = np.random.default_rng(0).integers(0, 50, (41, 3000))
     codes[40] = (codes[0] + codes[40] % 5) % 50
-    found = evidence_of(codes, [50] * 41).scan(0, range(1, 41)).log_p < math.log(0.001)
+    found = statistics_of(codes, [50] * 41).scan(0, range(1, 41)).log_p < math.log(0.001)
     assert found.tolist() == [False] * 39 + [True]
 
 
@@ -151,14 +152,14 @@ def test_the_dirichlet_gain_agrees_with_its_twin(seed, levels, blanks):
     marginal = np.bincount(codes[1][codes[1] >= 0], minlength=levels[1])
     wanted = slow_dirichlet(frame, 1, [*parents, 0], marginal)
     wanted -= slow_dirichlet(frame, 1, parents, marginal)
-    assert evidence_of(codes, levels).gains(1, [0], parents)[0] == pytest.approx(wanted, abs=1e-4)
+    assert statistics_of(codes, levels).gains(1, [0], parents)[0] == pytest.approx(wanted, abs=1e-4)
 
 
 def test_a_family_with_a_line_for_every_few_rows_has_no_score():
     codes = related_codes(0, [4] * 6, 1000)
-    evidence = evidence_of(codes, [4] * 6)
-    assert np.isfinite(evidence.gains(0, [1], [2, 3])[0])
-    assert evidence.gains(0, [1], [2, 3, 4, 5])[0] == -np.inf
+    statistics = statistics_of(codes, [4] * 6)
+    assert np.isfinite(statistics.gains(0, [1], [2, 3])[0])
+    assert statistics.gains(0, [1], [2, 3, 4, 5])[0] == -np.inf
 
 
 @given(seeds, st.sampled_from([0, 0.2]))
@@ -166,7 +167,7 @@ def test_fisher_z_agrees_with_its_twin(seed, blanks):
     codes, others = related_codes(seed, [0] * 5, 200, blanks), [2, 3, 4][: seed % 4]
     loss, rows = slow_loss(codes, [0] * 5, 0, 1, others)
     z = math.atanh(math.sqrt(1 - math.exp(-loss))) * math.sqrt(rows - len(others) - 3)
-    found = evidence_of(codes, [0] * 5).scan(1, [0], others).log_p[0]
+    found = statistics_of(codes, [0] * 5).scan(1, [0], others).log_p[0]
     assert found == pytest.approx(math.log(2) + stats.norm.logsf(z), abs=1e-6)
 
 
@@ -176,7 +177,7 @@ def test_the_mixed_test_agrees_with_its_twin(seed, order, blanks):
     codes, (x, y, *others) = related_codes(seed, levels, 400, blanks), order
     loss, rows = slow_loss(codes, levels, x, y, others)
     dx, dy, *dz = (max(levels[v] - 1, 1) for v in order)
-    outcome = evidence_of(codes, levels).scan(y, [x], others)
+    outcome = statistics_of(codes, levels).scan(y, [x], others)
     assert (outcome.df[0], outcome.rows[0]) == (dx * dy, rows)
     if dx * dy > 1:
         assert outcome.statistic[0] == pytest.approx((rows - sum(dz) - 1.5 - (dx + dy) / 2) * loss)
@@ -185,10 +186,10 @@ def test_the_mixed_test_agrees_with_its_twin(seed, order, blanks):
 @given(seeds, st.permutations(range(1, 5)))
 def test_mixed_gains_add_up_in_any_order(seed, order):
     levels = [3, 2, 3, 0, 0]
-    evidence = evidence_of(related_codes(seed, levels, 3000), levels)
+    statistics = statistics_of(related_codes(seed, levels, 3000), levels)
 
     def total(parents):
-        return sum(evidence.gains(0, [x], parents[:i])[0] for i, x in enumerate(parents))
+        return sum(statistics.gains(0, [x], parents[:i])[0] for i, x in enumerate(parents))
 
     assert total(list(order)) == pytest.approx(total([1, 2, 3, 4]), abs=0.05)
 
@@ -196,22 +197,22 @@ def test_mixed_gains_add_up_in_any_order(seed, order):
 @pytest.mark.parametrize("levels", [0, 3])
 def test_given_a_copy_of_x_the_p_value_is_one(levels):
     x, y = related_codes(1, [levels] * 2, 500)
-    evidence = evidence_of([x, y, x], [levels] * 3)
-    assert evidence.scan(0, [1], [2]).log_p[0] == evidence.scan(1, [0], [2]).log_p[0] == 0
+    statistics = statistics_of([x, y, x], [levels] * 3)
+    assert statistics.scan(0, [1], [2]).log_p[0] == statistics.scan(1, [0], [2]).log_p[0] == 0
 
 
 def test_no_linear_test_has_more_columns_than_the_rows_allow():
-    evidence = evidence_of(related_codes(0, [0] * 30, 20), [0] * 30)
-    assert not np.isnan(evidence.scan(0, [1], range(2, 15)).log_p[0])
-    assert np.isnan(evidence.scan(0, [1], range(2, 16)).log_p[0])
+    statistics = statistics_of(related_codes(0, [0] * 30, 20), [0] * 30)
+    assert not np.isnan(statistics.scan(0, [1], range(2, 15)).log_p[0])
+    assert np.isnan(statistics.scan(0, [1], range(2, 16)).log_p[0])
 
 
 @pytest.mark.parametrize("levels", [[0] * 140, [2, 3, 5, 40] * 35])
 def test_the_prescreen_passes_every_dependent_pair_and_few_others(levels):
-    evidence = evidence_of(related_codes(0, levels, 300), levels)
+    statistics = statistics_of(related_codes(0, levels, 300), levels)
     every, log_alpha = range(140), math.log(0.01)
-    dependent = np.array([evidence.scan(y, every).log_p <= log_alpha for y in every])
-    passed = np.triu(evidence.may_depend(every, every, log_alpha), 1)
+    dependent = np.array([statistics.scan(y, every).log_p <= log_alpha for y in every])
+    passed = np.triu(statistics.may_depend(every, every, log_alpha), 1)
     assert passed[np.triu(dependent, 1)].all()
     assert passed.sum() < 0.8 * math.comb(140, 2)
 
@@ -220,7 +221,7 @@ def test_bic_prefers_the_collider_that_made_the_data():
     rng = np.random.default_rng(0)
     a, y = rng.integers(0, 2, (2, 2000))
     x = np.where(rng.random(2000) < 0.9, a | y, 0)
-    assert prefers_reverse(evidence_of([a, x, y], [2, 2, 2]), 1, 2, {0}, set())
+    assert prefers_reverse(statistics_of([a, x, y], [2, 2, 2]), 1, 2, {0}, set())
 
 
 def test_counting_compiles_to_popcount_or_vector_instructions():

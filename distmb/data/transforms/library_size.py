@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+from distmb.data.grid import normal_scores, to_grid
 from distmb.data.table import split
-from distmb.data.transforms.grid import normal_scores, to_grid
 from distmb.data.types.histogram import Histogram
 
 CORRECTED = "corrected for library size"

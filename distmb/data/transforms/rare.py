@@ -12,8 +12,8 @@ from zlib import crc32
 
 import numpy as np
 
+from distmb.data.grid import shape, to_grid
 from distmb.data.table import MISSING, split
-from distmb.data.transforms.grid import shape, to_grid
 
 # A correlation's null distribution has the skew of one column times the other's, over sqrt(rows).
 MAX_NULL_SKEW = 0.2

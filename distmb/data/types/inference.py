@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from distmb.data import grid
 from distmb.data.cells import EXACT, Blanks, is_number
 from distmb.data.table import MAX_LEVELS, MISSING, Column, Kind, Level, split
-from distmb.data.transforms import grid
 from distmb.data.types import labels, scan, whole_numbers
 from distmb.data.types.histogram import SENTINELS, Histogram, is_id, sentinel_hint
 from distmb.data.types.overrides import Override

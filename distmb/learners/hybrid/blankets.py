@@ -7,134 +7,154 @@ the number of columns and not its square.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from distmb.data.knowledge import Constraints
-from distmb.graph.adjacency import Adjacency
+from distmb.data.constraints import Constraints
+from distmb.learners.blankets.found import Found, read_blankets
 from distmb.learners.hybrid.pipeline import hybrid, loose_limits, search
-from distmb.learners.run import Arrays, Learned, Run, join
+from distmb.learners.learned import Arcs
+from distmb.learners.run import Run
+from distmb.learners.scan import Scan, scan_in_blocks
 from distmb.learners.screen import MOST_ASSOCIATES
-from distmb.local.backward import Limits, backward_pc
-from distmb.runtime.map import serial
-from distmb.stats.evidence import TableEvidence
+from distmb.local.genpc import backward_pc
+from distmb.local.separators import Limits
+from distmb.runtime.map import OutOfTime, serial
+from distmb.stats.statistics import TableStatistics
 
 REGION = 80  # about so many columns surround a target; a smaller table is learned whole
 _GROWTHS = 3
 _STRONGEST = 4  # associates taken along with a variable's neighbours
-_COLUMNS_A_TASK = 2048
 
-Question = tuple[int, tuple[int, ...]]  # a variable, and those given
+
+class Question(NamedTuple):
+    """Which columns tell about this variable, beyond those given?"""
+
+    variable: int
+    given: tuple[int, ...] = ()
 
 
 def hybrid_blankets(
     run: Run, targets: list[int], alpha: float | None = None, *, effort: float = 1.0
-) -> list[Learned]:
-    """For each target, a DAG that holds its blanket: the whole network, if that is cheaper."""
+) -> list[Found]:
+    """Read each blanket off the network of its region, or off the whole one if that is cheaper."""
+    blankets = {target: Found({}, finished=False) for target in targets}
+    try:
+        if run.size > REGION * len(targets) and _grow_regions(run, blankets, alpha, effort):
+            return list(blankets.values())
+    except OutOfTime:
+        run.partial = True
+        return list(blankets.values())
+    network = run.best(hybrid(run, alpha, effort=effort))
+    return read_blankets(network.arcs(), targets, finished=not run.partial)
 
-    def whole() -> list[Learned]:
-        return [run.finish(partial(hybrid, alpha=alpha, effort=effort))] * len(targets)
 
-    if run.size <= REGION * len(targets):
-        return whole()
-    scout = _Scout(run, loose_limits(run, alpha))
-    scout.ask((target, ()) for target in targets)
-    questions: dict[int, set[Question]] = {
-        t: {(v, ()) for v in (t, *scout.found[t, ()])} for t in targets
-    }
+def _grow_regions(run: Run, blankets: dict[int, Found], alpha: float | None, effort: float) -> bool:
+    """Keep `blankets` up to date as the regions grow. False if they cover much of the table."""
+    answers = _Answers(run, loose_limits(run, alpha))
+    answers.ask(map(Question, blankets))
+    questions = {t: {Question(v) for v in (t, *answers.found[Question(t)])} for t in blankets}
     regions: dict[int, list[int]] = {}
-    networks: dict[int, Learned] = {}
     for _ in range(_GROWTHS):
-        scout.ask(q for asked in questions.values() for q in asked)
-        wider = {t: scout.region(asked) for t, asked in questions.items()}
-        todo = [t for t in targets if wider[t] != regions.get(t)]
+        answers.ask(question for asked in questions.values() for question in asked)
+        wider = {target: answers.region(asked) for target, asked in questions.items()}
+        todo = [
+            (target, wider[target]) for target in blankets if wider[target] != regions.get(target)
+        ]
         if not todo:
             break
         if _GROWTHS * sum(map(len, wider.values())) > run.size:
-            return whole()
+            return False
         regions = wider
-        items = [(t, regions[t]) for t in todo]
         arguments = run.constraints, alpha, effort, run.seed
-        label = lambda item: run.label(item[:1])  # noqa: E731
-        results = run.map("surroundings", _learn_region, items, *arguments, label=label)
-        for target, (sizes, tails, *by_arc) in zip(todo, results, strict=True):
-            degrees = np.zeros(run.size, np.int64)
-            degrees[regions[target]] = sizes
-            networks[target] = Learned(Adjacency.of_sizes(degrees, tails), *by_arc)
-            questions[target] |= _open_questions(networks[target].parents, target)
-    return [networks[target] for target in targets]
+        networks = run.map(
+            "surroundings",
+            _learn_region,
+            todo,
+            *arguments,
+            label=lambda item: run.label(item[:1]),
+            returns=Arcs,
+        )
+        for (target, _), arcs in zip(todo, networks, strict=True):
+            (blankets[target],) = read_blankets(arcs, [target], finished=False)
+            questions[target] |= _open_questions(arcs, target)
+    for found in blankets.values():
+        found.finished = True
+    return True
 
 
-def _open_questions(parents: Adjacency, target: int) -> set[Question]:
+def _open_questions(arcs: Arcs, target: int) -> set[Question]:
     """Who else is near the blanket, and who else is a parent of the target or of its children."""
-    families = [target, *parents.owner[parents.other == target].tolist()]
-    given = {(v, tuple(parents.of(v).tolist())) for v in families}
-    return given | {(u, ()) for v, others in given for u in (v, *others)}
+    questions = set()
+    for child in [target, *arcs.heads[arcs.tails == target].tolist()]:
+        parents = arcs.tails[arcs.heads == child].tolist()
+        questions |= {Question(child, tuple(parents)), *map(Question, [child, *parents])}
+    return questions
 
 
-class _Scout:
-    """Finds the columns that tell about a variable beyond those given; once for all targets."""
+class _Answers:
+    """The columns that answer each question, found once for all targets."""
 
     def __init__(self, run: Run, limits: Limits) -> None:
         self.run, self.limits = run, limits
         self.found: dict[Question, list[int]] = {}
 
     def region(self, questions: set[Question]) -> list[int]:
-        return sorted({u for question in questions for u in (question[0], *self.found[question])})
+        return sorted({u for q in questions for u in (q.variable, *self.found[q])})
 
     def ask(self, questions: Iterable[Question]) -> None:
         run, new = self.run, sorted(set(questions) - self.found.keys())
-        starts = range(0, run.size, _COLUMNS_A_TASK)
-        label = lambda item: run.label(item[0][:1])  # noqa: E731
-        items = [(question, start) for question in new for start in starts]
-        scans = run.map("scan", _scan, items, self.limits.log_alpha, label=label)
-        shortlists = [
-            (question, *join(scans[i * len(starts) : (i + 1) * len(starts)]))
-            for i, question in enumerate(new)
-        ]
-        picks = run.map("neighbours", _pick, shortlists, run.constraints, self.limits, label=label)
-        self.found |= {
-            question: pick.tolist() for question, (pick,) in zip(new, picks, strict=True)
-        }
+        scans = [Scan(v, self._possible(v, given), given) for v, given in new]
+        shortlists = []
+        for scan, outcomes in zip(
+            scans, scan_in_blocks(run, scans, self.limits.log_alpha), strict=True
+        ):
+            dependent = outcomes.log_p <= self.limits.log_alpha
+            shortlists.append(
+                (scan._replace(others=scan.others[dependent]), outcomes.log_p[dependent])
+            )
+        arguments = run.constraints, self.limits
+        picks = run.map(
+            "neighbours", _pick, shortlists, *arguments, label=lambda item: run.label(item[0][:1])
+        )
+        self.found |= {question: pick.tolist() for question, pick in zip(new, picks, strict=True)}
 
-
-def _scan(evidence: TableEvidence, log_alpha: float, item: tuple[Question, int]) -> Arrays:
-    (v, given), start = item
-    others = np.arange(start, min(start + _COLUMNS_A_TASK, len(evidence)))
-    others = others[~np.isin(others, [v, *given])]
-    log_p = evidence.tests(others[None], [v], [given], log_alpha).log_p
-    return others[log_p <= log_alpha], log_p[log_p <= log_alpha]
+    def _possible(self, v: int, given: tuple[int, ...]) -> np.ndarray:
+        mask = self.run.constraints.allows_edge(np.arange(self.run.size), v)
+        mask[[v, *given]] = False
+        return np.flatnonzero(mask)
 
 
 def _pick(
-    evidence: TableEvidence,
+    statistics: TableStatistics,
     constraints: Constraints,
     limits: Limits,
-    item: tuple[Question, np.ndarray, np.ndarray],
-) -> Arrays:
-    (v, given), others, log_p = item
-    ranked = log_p.argsort(kind="stable")
-    ranked = ranked[(constraints.allows(others, v) | constraints.allows(v, others))[ranked]]
-    picked = others[ranked[:_STRONGEST]]
+    item: tuple[Scan, np.ndarray],
+) -> np.ndarray:
+    """The strongest of a scan's finds and, if nothing was given, the variable's neighbours."""
+    (v, others, given), log_p = item
+    ranked = log_p.argsort(kind="stable")[: 4 * MOST_ASSOCIATES]
+    picked = others[ranked[:_STRONGEST]].tolist()
     if not given:
-        ranked = ranked[: 4 * MOST_ASSOCIATES]
-        kept = backward_pc(evidence, v, others[ranked], log_p[ranked], limits).kept
-        required = constraints.required[(constraints.required == v).any(axis=1)]
-        picked = np.concatenate([picked, others[ranked[kept]], required.ravel()])
-    return (picked,)
+        kept = backward_pc(statistics, v, others[ranked], log_p[ranked], limits).kept
+        picked += others[ranked[kept]].tolist() + constraints.required_neighbours(v)
+    return np.array(picked, np.int64)
 
 
 def _learn_region(
-    evidence: TableEvidence,
+    statistics: TableStatistics,
     constraints: Constraints,
     alpha: float | None,
     effort: float,
     seed: int,
     item: tuple[int, list[int]],
-) -> Arrays:
+) -> Arcs:
     region = np.array(item[1])
-    run = Run(serial(), evidence.select(region), constraints.select(region), seed)
-    parents, directed, strength, untested, *_ = search(run, alpha, effort, width=len(evidence))
-    evidence.add_tally(run.tally)
-    return parents.degrees, region[parents.other], directed, strength, untested
+    run = Run(
+        serial(), statistics.of(statistics.table.select(region)), constraints.select(region), seed
+    )
+    *_, network = search(run, alpha, effort, width=len(statistics))
+    arcs = network().arcs()
+    statistics.add_work(run.work._replace(untestable=region[run.work.untestable]))
+    return arcs._replace(tails=region[arcs.tails], heads=region[arcs.heads])

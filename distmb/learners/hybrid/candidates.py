@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from distmb.data.knowledge import Constraints
+from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import Associates, Searches
 from distmb.graph.surroundings import Surroundings
-from distmb.learners.run import Arrays, Run
-from distmb.stats.evidence import TableEvidence
+from distmb.learners.run import Run
+from distmb.learners.screen import Pairs
+from distmb.stats.statistics import TableStatistics
 
 _STRONGEST = 12  # associates that are candidates whatever the tests say
 _ASSOCIATES_TRIED = 200
@@ -47,45 +48,45 @@ def widen(
 ) -> Adjacency:
     """New candidates that would raise a variable's score, or nearly; proposed both ways."""
     arguments = run.constraints, candidates, around, associates, penalty
-    a, b = run.each_variable("widen", _widen_one, *arguments, variables=variables)
+    a, b, _ = run.each_variable("widen", _widen_one, *arguments, variables=variables, returns=Pairs)
     return Adjacency.of_pairs(run.size, np.append(a, b), np.append(b, a))
 
 
 def _widen_one(
-    evidence: TableEvidence,
+    statistics: TableStatistics,
     constraints: Constraints,
     candidates: Adjacency,
     around: Surroundings,
     associates: Associates,
     penalty: float,
     v: int,
-) -> Arrays:
+) -> Pairs:
     parents = around.parents.of(v)
     eligible = ~around.descendants(v)
     eligible[candidates.of(v)] = False
+    if constraints:
+        eligible &= constraints.possible_parents(v)
     pool = associates.lists.other[associates.strongest_first(v)]
     pool = pool[eligible[pool]][:_ASSOCIATES_TRIED]
-    if len(parents) and len(evidence) <= _MOST_TO_SCAN:
+    if len(parents) and len(statistics) <= _MOST_TO_SCAN:
         eligible[pool] = False
-        pool = np.append(pool, _hidden_parents(evidence, v, parents, eligible.nonzero()[0]))
-    if constraints:
-        pool = pool[constraints.allows(pool, v)]
-    gains = evidence.gains(v, pool, parents)
+        pool = np.append(pool, _hidden_parents(statistics, v, parents, eligible.nonzero()[0]))
+    gains = statistics.gains(v, pool, parents)
     best = (-gains).argsort(kind="stable")[:_PROPOSALS]
     best = best[gains[best] > penalty - _NEARLY]
-    return np.full(len(best), v), pool[best]
+    return Pairs(np.full(len(best), v), pool[best], -gains[best])
 
 
 def _hidden_parents(
-    evidence: TableEvidence, v: int, parents: np.ndarray, others: np.ndarray
+    statistics: TableStatistics, v: int, parents: np.ndarray, others: np.ndarray
 ) -> np.ndarray:
     """Those that show no effect alone, but do beside as many parents as a small table holds."""
-    levels = evidence.table.levels
+    levels = statistics.table.levels
     if levels[v] * levels[parents].prod(dtype=float) > _SMALL_TABLE:
-        parents = parents[evidence.scan(v, parents).log_p.argsort(kind="stable")]
+        parents = parents[statistics.scan(v, parents).log_p.argsort(kind="stable")]
         parents = parents[levels[v] * levels[parents].cumprod(dtype=float) <= _SMALL_TABLE]
     if not len(parents):
         return parents
-    log_p = evidence.tests(others[None], [v], [parents], cutoff=_LENIENT).log_p
+    log_p = statistics.tests(others[None], [v], [parents], cutoff=_LENIENT).log_p
     best = log_p.argsort(kind="stable")[:_RESCORED]
     return others[best[log_p[best] < _LENIENT]]

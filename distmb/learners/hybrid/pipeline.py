@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import cast
 
 import numpy as np
 
 from distmb.graph.adjacency import Adjacency
+from distmb.graph.cpdag import compelled_arcs
 from distmb.graph.families import Families
-from distmb.graph.order_search import Neighbours
-from distmb.graph.orientation import compelled_arcs
+from distmb.graph.order_search import Links
 from distmb.graph.skeleton import REQUIRED, Searches, symmetry_check
 from distmb.graph.surroundings import Surroundings
 from distmb.learners.hybrid.candidates import first_proposals, widen
 from distmb.learners.hybrid.orders import improve, settle
 from distmb.learners.hybrid.scoring import Round, score_families, strengths
-from distmb.learners.ibn_mb import assemble, search_neighbours
-from distmb.learners.reducer import MOST_TRIPLES
-from distmb.learners.run import Learned, Run
+from distmb.learners.ibn_mb import search_neighbours
+from distmb.learners.learned import Drafts, Learned
+from distmb.learners.orientation import orient, spanning_forest
+from distmb.learners.run import Run
 from distmb.learners.screen import screen
-from distmb.local.backward import Limits
+from distmb.learners.v_structures import MOST_TRIPLES, v_structures
 from distmb.local.parent_sets import MOST_CANDIDATES
-from distmb.stats.completion import complete, worth_completing
-from distmb.stats.evidence import TableEvidence
+from distmb.local.separators import Limits
+from distmb.stats.imputation import complete, worth_completing
 
 ROUNDS = 6
 _SKETCH_ROUNDS = 2
@@ -33,47 +33,50 @@ _NO_BETTER = 1e-3
 _WEAK = 20  # an edge is weak if its log p-value is within this of chance
 
 
-def hybrid(run: Run, alpha: float | None = None, *, effort: float = 1.0) -> Learned:
+def hybrid(run: Run, alpha: float | None = None, *, effort: float = 1.0) -> Drafts:
     """Learn a network by score. `effort` scales the sets scored and the sweeps made."""
     return search(run, alpha, effort, width=run.size)
 
 
 def loose_limits(run: Run, alpha: float | None) -> Limits:
     """The score has the last word, so the tests may be lenient and shallow."""
-    return Limits.of(run.evidence, alpha or min(0.05, 10 / run.size), budget=24, max_size=3)
+    return Limits.of(run.statistics, alpha or min(0.05, 10 / run.size), budget=24, max_size=3)
 
 
-def search(run: Run, alpha: float | None, effort: float, width: int) -> Learned:
+def search(run: Run, alpha: float | None, effort: float, width: int) -> Drafts:
     """`width` is the number of columns from which the run's were picked."""
     if np.bincount(run.constraints.required[:, 1], minlength=1).max() > MOST_CANDIDATES:
         raise ValueError(f"hybrid takes at most {MOST_CANDIDATES} required parents a column")
-    evidence = cast(TableEvidence, run.evidence)
-    if not worth_completing(evidence.table):
-        return _search(run, alpha, effort, width, ROUNDS)
+    table = run.data.table
+    if not worth_completing(table):
+        yield from _search(run, alpha, effort, width, ROUNDS)
+        return
     # Scores on differing rows are too noisy to direct arcs well, but good enough to fill blanks.
-    sketch = _search(run, alpha, effort, width, _SKETCH_ROUNDS)
-    run.best_so_far = lambda: sketch
-    with run.using(TableEvidence(complete(evidence.table, sketch.parents.lists(), run.seed))):
-        return _search(run, alpha, effort, width, ROUNDS)
+    for sketch in _search(run, alpha, effort, width, _SKETCH_ROUNDS):
+        yield sketch
+    with run.on(run.data.of(complete(table, sketch().parents.lists(), run.seed))) as filled:
+        *_, result = _search(filled, alpha, effort, width, ROUNDS)
+    yield result
 
 
-def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: int) -> Learned:
+def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: int) -> Drafts:
     limits = loose_limits(run, alpha)
     associates = screen(run, limits.log_alpha)
+    yield partial(spanning_forest, run, associates)
     searches = search_neighbours(run, associates, limits)
     edges = _starting_edges(searches)
-    parents = assemble(run, searches, edges, limits).parents
+    parents = orient(run, searches, edges, v_structures(run, searches, edges, limits)).parents
     penalty = math.log(run.size * width / _edges_expected(searches, edges, width))
 
     families, proposals = Families.empty(run.size), first_proposals(associates, searches)
     around, changed, best = Surroundings.of(parents), np.ones(run.size, bool), -math.inf
-    run.best_so_far = partial(_weighed, run.inline(), parents, penalty)
+    yield partial(_weighed, run.inline(), parents, penalty)
     for number in range(rounds):
         this = Round(number, run.seed, penalty, effort)
         families = score_families(run, this, families, proposals, around, changed)
-        neighbours = Neighbours.of(families)
+        neighbours = Links.of(families)
         parents, score = improve(run, this, families, neighbours, around.order())
-        run.best_so_far = partial(_weighed, run.inline(), parents, penalty)
+        yield partial(_weighed, run.inline(), parents, penalty)
         changed = parents.differs(around.parents)
         around = Surroundings.of(parents)
         unsettled = np.flatnonzero(changed | (number == 0))
@@ -81,7 +84,8 @@ def _search(run: Run, alpha: float | None, effort: float, width: int, rounds: in
             break
         best = score
         proposals = widen(run, unsettled, families.candidates, around, associates, penalty)
-    return _weighed(run, settle(run, families, neighbours, around.order()), penalty)
+    result = _weighed(run, settle(run, families, neighbours, around.order()), penalty)
+    yield lambda: result
 
 
 def _starting_edges(searches: Searches) -> np.ndarray:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distmb.data.knowledge import Constraints
+from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.families import Families
 from distmb.graph.surroundings import Surroundings
-from distmb.learners.run import Arrays, Run
+from distmb.learners.run import Run
 from distmb.local.parent_sets import (
     MOST_CANDIDATES,
     OFFERED,
@@ -22,13 +22,21 @@ from distmb.local.parent_sets import (
     Sets,
     parent_sets,
 )
-from distmb.stats.evidence import TableEvidence
+from distmb.stats.statistics import TableStatistics
 
 _FIRST_CANDIDATES = 24
 _FRESH_CANDIDATES = 12  # a round
 _MOST_INHERITED = 12  # parents that tests may hand over; more are left by tests that could not run
 _SCORES = 2500  # small ones, a variable and round
 _RANDOM_OFFERS = 24
+
+
+class _Scored(NamedTuple):
+    sizes: np.ndarray
+    candidates: np.ndarray
+    counts: np.ndarray
+    masks: np.ndarray
+    values: np.ndarray
 
 
 class Round(NamedTuple):
@@ -51,7 +59,7 @@ def score_families(
     required = Adjacency.of_pairs(run.size, heads, tails)
     arguments = this, run.constraints, required, known, proposals, around, changed
     sizes, candidates, counts, masks, values = run.each_variable(
-        "parent sets", _score_one, *arguments
+        "parent sets", _score_one, *arguments, returns=_Scored
     )
     return Families(
         Adjacency.of_sizes(sizes, candidates), Adjacency.of_sizes(counts, masks), values
@@ -59,7 +67,7 @@ def score_families(
 
 
 def _score_one(
-    evidence: TableEvidence,
+    statistics: TableStatistics,
     this: Round,
     constraints: Constraints,
     required: Adjacency,
@@ -68,7 +76,7 @@ def _score_one(
     around: Surroundings,
     changed: np.ndarray,
     v: int,
-) -> Arrays:
+) -> _Scored:
     old, fixed, parents = (a.of(v).tolist() for a in (known.candidates, required, around.parents))
     wanted = [*old, *fixed, *parents, *proposals.of(v).tolist(), *around.relatives(v)]
     listed = [u for u in dict.fromkeys(wanted) if u != v]
@@ -83,11 +91,11 @@ def _score_one(
         bit = {u: 1 << i for i, u in enumerate(candidates.tolist())}
         must = (1 << len(fixed)) - 1
         start = must | sum(bit.get(u, 0) for u in parents[: None if old else _MOST_INHERITED])
-        scoring = Scoring(this.penalty, must, evidence.table.rows, evidence.gains_add_up)
+        scoring = Scoring(this.penalty, must, statistics.table.rows, statistics.gains_add_up)
         offers = _offers(this, around, v, bit)
         budget = _SCORES * this.effort
-        sets = parent_sets(evidence, v, candidates, scoring, sets, start, offers, budget)
-    return np.array([len(candidates)]), candidates, np.array([len(sets.masks)]), *sets
+        sets = parent_sets(statistics, v, candidates, scoring, sets, start, offers, budget)
+    return _Scored(np.array([len(candidates)]), candidates, np.array([len(sets.masks)]), *sets)
 
 
 def _offers(this: Round, around: Surroundings, v: int, bit: dict[int, int]) -> np.ndarray:
@@ -116,10 +124,10 @@ def _random_masks(seed: int, number: int, count: int) -> np.ndarray:
 
 def strengths(run: Run, parents: Adjacency, penalty: float) -> np.ndarray:
     """The score that the graph would lose without each arc."""
-    return run.each_variable("strengths", _gains_of_parents, parents)[0] - penalty
+    return run.each_variable("strengths", _gains_of_parents, parents) - penalty
 
 
-def _gains_of_parents(evidence: TableEvidence, parents: Adjacency, v: int) -> Arrays:
+def _gains_of_parents(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:
     mine = parents.of(v).tolist()
-    gains = [evidence.gains(v, [u], [w for w in mine if w != u])[0] for u in mine]
-    return (np.array(gains, float),)
+    gains = [statistics.gains(v, [u], [w for w in mine if w != u])[0] for u in mine]
+    return np.array(gains, float)

@@ -1,0 +1,61 @@
+"""What a blanket algorithm gives: one target's members, by variable number."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from distmb.graph.blanket import Edge, blanket_in_dag
+from distmb.learners.learned import Arcs
+from distmb.local.questions import Members
+from distmb.stats.statistics import indices
+
+
+@dataclass
+class Found:
+    """One target's blanket. A variable without a role is just a member.
+
+    In `members`, minus a gain in score may stand in for a log p-value. `via` holds the shared
+    children of each spouse.
+    """
+
+    members: Members
+    roles: dict[int, str] = field(default_factory=dict)
+    via: dict[int, list[int]] = field(default_factory=dict)
+    finished: bool = True
+
+
+class MemberArrays(NamedTuple):
+    """Members as a task returns them."""
+
+    variables: np.ndarray
+    log_p: np.ndarray
+
+    @classmethod
+    def of(cls, members: Members) -> MemberArrays:
+        return cls(indices(list(members)), np.array(list(members.values()), float))
+
+    def members(self) -> Members:
+        return dict(zip(self.variables.tolist(), self.log_p.tolist(), strict=True))
+
+
+def read_blankets(arcs: Arcs, targets: Sequence[int], finished: bool = True) -> list[Found]:
+    """The targets' blankets in a DAG."""
+    into: dict[int, dict[int, Edge]] = {}
+    out_of: dict[int, dict[int, Edge]] = {}
+    fields = (arcs.tails, arcs.heads, arcs.directed, arcs.strength)
+    for tail, head, directed, strength in zip(*(f.tolist() for f in fields), strict=True):
+        edge = Edge(directed, strength)
+        into.setdefault(head, {})[tail] = out_of.setdefault(tail, {})[head] = edge
+    blankets = []
+    for target in targets:
+        members = blanket_in_dag(target, lambda v: into.get(v, {}), lambda v: out_of.get(v, {}))
+        found = Found({}, finished=finished)
+        for v, member in members.items():
+            found.members[v], found.roles[v] = -member.strength, member.role
+            found.via[v] = list(member.via)
+        blankets.append(found)
+    return blankets

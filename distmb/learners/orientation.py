@@ -1,0 +1,71 @@
+"""The reducer of the test-based learners: direct a skeleton's edges."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import numpy as np
+
+from distmb.graph.cpdag import Pdag, VStructure
+from distmb.graph.skeleton import REQUIRED, Associates, Searches
+from distmb.learners.learned import Learned
+from distmb.learners.run import Run
+from distmb.stats.statistics import TableStatistics
+
+_TIE = 1e-9
+
+
+def orient(run: Run, searches: Searches, edges: np.ndarray, store: list[VStructure]) -> Learned:
+    """Direct the edges by knowledge, V-structures, propagation and BIC.
+
+    An edge's strength is -ln p of its weakest test.
+    """
+    graph = Pdag(searches.candidates.where(edges), run.constraints)
+    graph.add_v_structures(store)
+    graph.propagate()
+    loose = {(a, b) for a, others in enumerate(graph.loose) for b in others}
+    statistics = run.statistics
+    graph.extend(
+        partial(prefers_reverse, statistics) if isinstance(statistics, TableStatistics) else None
+    )
+    parents = graph.parent_lists()
+    arcs = zip(parents.other.tolist(), parents.owner.tolist(), strict=True)
+    directed = np.array([arc not in loose for arc in arcs], bool)
+    ends = np.array([parents.owner, parents.other])
+    links = searches.candidates.find(ends, ends[::-1])
+    log_p = searches.log_p[links].max(axis=0)
+    strength = np.where(log_p == REQUIRED, np.nan, -log_p)
+    return Learned(parents, directed, strength, searches.untested[links].all(axis=0))
+
+
+def spanning_forest(run: Run, associates: Associates) -> Learned:
+    """A stopgap for a search that ran out of time: the strongest sure pairs that form no loop."""
+    from scipy.sparse import csgraph, csr_array
+
+    lists, log_p = associates
+    sure = np.where(log_p < -2 * math.log(run.size), log_p, 0)
+    matrix = csr_array((sure, (lists.owner, lists.other)), shape=(run.size, run.size))
+    matrix.eliminate_zeros()
+    ends = np.array(csgraph.minimum_spanning_tree(matrix).nonzero(), np.int64)
+    edges = log_p == REQUIRED
+    edges[lists.find(ends, ends[::-1])] = True
+    return orient(run, Searches.before_any_test(associates), edges, [])
+
+
+def prefers_reverse(
+    statistics: TableStatistics, a: int, b: int, parents_of_a: set[int], parents_of_b: set[int]
+) -> bool:
+    """Whether b -> a has a higher BIC than a -> b, on the rows complete for both families."""
+    variables = sorted({a, b, *parents_of_a, *parents_of_b})
+    local = TableStatistics(statistics.table.select(variables).complete_rows())
+    if not local.rows:
+        return False
+    score = "bic" if local.table.kinds == {"categorical"} else None
+
+    def gain(child: int, parent: int, others: set[int]) -> float:
+        child, parent, *given = np.searchsorted(variables, [child, parent, *sorted(others)])
+        return local.gains(child, [parent], given, score)[0]
+
+    forward, reverse = gain(b, a, parents_of_b), gain(a, b, parents_of_a)
+    return reverse > forward and not math.isclose(reverse, forward, rel_tol=_TIE, abs_tol=_TIE)

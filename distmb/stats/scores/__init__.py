@@ -1,0 +1,1 @@
+"""Local scores, a file each; larger is better. catalog.py names them."""

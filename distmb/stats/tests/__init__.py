@@ -1,0 +1,1 @@
+"""Conditional independence tests, a file each. catalog.py names them."""
