@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from distmb.data.cells import Blanks
+from distmb.data.cells import Missing
 from distmb.data.files.batches import open_batches
 from distmb.data.messages import DataWarning, listing, plural
 from distmb.data.table import MAX_COLUMNS, MAX_ROWS, MIN_ROWS, Column, Table
@@ -45,6 +45,8 @@ class Dataset:
             )
         if corrected := self._named(library_size.CORRECTED):
             lines.append(f"Corrected for library size: {plural(len(corrected), 'column')}")
+        if coded := [column.name for column in self.columns if column.missing_codes]:
+            lines.append(f"Codes such as 999 are blank in {listing(coded)}; see distmb inspect")
         if suspects := self._named(SENTINEL_REMARK):
             lines.append(f"Possible codes for missing in {listing(suspects)}; see distmb inspect")
         return "\n".join(lines)
@@ -63,8 +65,9 @@ def encode(source: Any, *, types: Any = None, missing: Any = None, **reading: An
     types : str or dict, optional
         "categorical", "ordinal", "continuous" or "ignored", for all columns or by name. A list
         of levels makes a column ordinal in that order.
-    missing : list, optional
-        The cells that mean missing, in place of the usual ones. An empty cell always does.
+    missing : list or dict, optional
+        The cells that mean missing, in place of the usual ones; or more of them by column name.
+        An empty cell always does. An empty list keeps a code such as 999 as a value.
     **reading
         The options of `read_table`.
 
@@ -73,11 +76,11 @@ def encode(source: Any, *, types: Any = None, missing: Any = None, **reading: An
     DataWarning
         Names the columns that were set aside, with the reasons.
     """
-    blanks = Blanks.of(missing)
-    with open_batches(source, missing=missing, **reading) as batches:
+    with open_batches(source, missing=missing, types=types, **reading) as batches:
         names = sorted(batches.names)
         given = overrides(types, names)
-        inference = TypeInference(names, _allocate(len(names), batches.rows), blanks, given)
+        codes = _allocate(len(names), batches.rows)
+        inference = TypeInference(names, codes, Missing.of(missing), given)
         place = {name: v for v, name in enumerate(names)}
         variables = np.array([place[name] for name in batches.names])
         unwanted = {place[name] for name, override in given.items() if override.kind == "ignored"}

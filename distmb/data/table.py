@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 Kind = Literal["categorical", "ordinal", "continuous", "ignored"]
-Level = str | int | float | bool
+Level = Any  # A label as the user holds it: text, a number, an interval, a tuple and so on.
 
 MISSING = -32768
 MIN_ROWS = 10
@@ -29,6 +29,7 @@ class Column:
     levels: tuple[Level, ...] = ()
     missing: float = 0.0
     reason: str = ""
+    missing_codes: tuple[str | int | float, ...] = ()  # Such as 999; blank in new rows too.
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 from math import prod
 
@@ -10,61 +9,14 @@ import msgspec
 import numpy as np
 
 from distmb.data.table import Column
-from distmb.export.saved import check_levels
+from distmb.export.bif_text import Scanner, by_commas, split_known, split_states, unquote, words
+from distmb.export.saved_columns import from_saved
 from distmb.model.families import Family, Tabular
 from distmb.model.network import Model
 
 MAX_CELLS = 20_000_000
 PROPERTY = "distmb_column"  # Holds the column's real name, kind and levels.
 ROUNDING = 0.02  # How far from 1 a row of rounded probabilities may sum.
-
-_TOKEN = re.compile(
-    r"""//[^\n]* | /\*.*?(?:\*/|\Z)
-    | ( "[^"]*"? | [{}()\[\];|] | (?:[^\s{}()\[\];|,"/] | /(?![/*]))++ )""",
-    re.VERBOSE | re.DOTALL,
-)
-_MARKS = frozenset("{}()[];|")
-
-
-class Tokens:
-    """The words and marks of a file. Commas are optional in BIF, so they are dropped."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self.tokens = list(filter(None, _TOKEN.findall(text)))
-        self.at = 0
-
-    def __bool__(self) -> bool:
-        return self.at < len(self.tokens)
-
-    def take(self, *expected: str) -> str:
-        if not self:
-            raise ValueError("the file ends too early")
-        token = self.tokens[self.at]
-        self.at += 1
-        if expected and token not in expected:
-            raise ValueError(f"expected {' or '.join(map(repr, expected))}, found {token[:40]!r}")
-        return token
-
-    def words(self) -> list[str]:
-        """All the words up to the next mark."""
-        start = self.at
-        while self and self.tokens[self.at] not in _MARKS:
-            self.at += 1
-        return [token.strip('"') for token in self.tokens[start : self.at]]
-
-    def until(self, mark: str) -> list[str]:
-        words = self.words()
-        self.take(mark)
-        return words
-
-    def property(self) -> list[str]:
-        return list(iter(self.take, ";"))
-
-    def line(self) -> int:
-        """The line of the last token taken."""
-        starts = [match.start() for match in _TOKEN.finditer(self.text) if match[1]]
-        return self.text.count("\n", 0, starts[self.at - 1]) + 1
 
 
 @dataclass
@@ -77,18 +29,19 @@ class Variable:
 class Block:
     """A probability block as written: rows by their parents' states, or all in one `table`."""
 
-    parents: list[str]
-    rows: dict[tuple[str, ...], list[float]] = field(default_factory=dict)
+    rows: dict[str, list[float]] = field(default_factory=dict)
     whole: dict[str, list[float]] = field(default_factory=dict)
+    parents: list[str] = field(default_factory=list)
 
 
 def from_bif(text: str) -> Model:
-    variables, blocks = _parse(Tokens(text))
+    variables, written = _parse(Scanner(text))
     if not variables:
         raise ValueError("it declares no variable")
-    for child, block in blocks.items():
-        if undeclared := [name for name in (child, *block.parents) if name not in variables]:
-            raise ValueError(f"{undeclared[0]!r} is used but not declared")
+    blocks: dict[str, Block] = {}
+    for family, block in written:
+        child, *block.parents = _family(family, variables)
+        _add(blocks, child, block)
     if lacking := [name for name in variables if name not in blocks]:
         raise ValueError(f"{lacking[0]!r} has no probability block")
     sizes = {name: len(variable.states) for name, variable in variables.items()}
@@ -97,18 +50,18 @@ def from_bif(text: str) -> Model:
     return _model(variables, blocks)
 
 
-def _parse(tokens: Tokens) -> tuple[dict[str, Variable], dict[str, Block]]:
+def _parse(tokens: Scanner) -> tuple[dict[str, Variable], list[tuple[str, Block]]]:
     variables: dict[str, Variable] = {}
-    blocks: dict[str, Block] = {}
+    blocks = []
     try:
         while tokens:
             keyword = tokens.take("network", "variable", "probability")
             if keyword == "variable":
                 _add(variables, *_variable(tokens))
             elif keyword == "probability":
-                _add(blocks, *_block(tokens))
+                blocks.append(_block(tokens))
             else:
-                tokens.until("{")
+                tokens.until("name")
                 while tokens.take("property", "}") == "property":
                     tokens.property()
     except ValueError as error:
@@ -122,15 +75,15 @@ def _add(found: dict, key: object, value: object) -> None:
     found[key] = value
 
 
-def _variable(tokens: Tokens) -> tuple[str, Variable]:
-    name = " ".join(tokens.until("{"))
+def _variable(tokens: Scanner) -> tuple[str, Variable]:
+    name = unquote(tokens.until("name"))
     states: list[str] = []
     column = None
     while (keyword := tokens.take("type", "property", "}")) != "}":
         if keyword == "type":
             states = _states(tokens)
-        elif len(words := tokens.property()) == 3 and words[0] == PROPERTY:
-            column = _original(words[2])
+        elif len(parts := tokens.property()) == 3 and parts[0] == PROPERTY:
+            column = _original(parts[2])
     if not name or not states or len(set(states)) < len(states):
         raise ValueError(f"variable {name!r} needs a name and a list of distinct states")
     column = column or Column(name, "categorical", tuple(states))
@@ -139,15 +92,13 @@ def _variable(tokens: Tokens) -> tuple[str, Variable]:
     return name, Variable({state: i for i, state in enumerate(states)}, column)
 
 
-def _states(tokens: Tokens) -> list[str]:
+def _states(tokens: Scanner) -> list[str]:
     tokens.take("discrete")
     tokens.take("[")
-    declared = " ".join(tokens.until("]"))
+    count = tokens.until("size")
     tokens.take("{")
-    states = tokens.until("}")
+    states = split_states(tokens.until("states"), count)
     tokens.take(";")
-    if declared != str(len(states)):
-        raise ValueError(f"{len(states)} states are listed where [ {declared[:40]} ] are declared")
     return states
 
 
@@ -156,27 +107,34 @@ def _original(word: str) -> Column:
         column = msgspec.json.decode(bytes.fromhex(word[1:]), type=Column)
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise ValueError(f"a {PROPERTY} property is damaged; remove it") from None
-    check_levels(column)
-    return column
+    return from_saved(column)
 
 
-def _block(tokens: Tokens) -> tuple[str, Block]:
+def _block(tokens: Scanner) -> tuple[str, Block]:
+    """The text that names the family, and its numbers."""
     tokens.take("(")
-    names = tokens.words()
-    if tokens.take("|", ")") == "|":
-        names += tokens.until(")")
-    if not names or len(set(names)) < len(names):
-        raise ValueError("a probability block needs a variable and distinct parents")
-    block = Block(names[1:])
+    family, block = tokens.until("family"), Block()
     tokens.take("{")
     while (keyword := tokens.take("(", "table", "default", "property", "}")) != "}":
         if keyword == "property":
             tokens.property()
         elif keyword == "(":
-            _add(block.rows, tuple(tokens.until(")")), list(map(float, tokens.until(";"))))
+            _add(block.rows, tokens.until("given"), tokens.numbers())
         else:
-            _add(block.whole, keyword, list(map(float, tokens.until(";"))))
-    return names[0], block
+            _add(block.whole, keyword, tokens.numbers())
+    return family, block
+
+
+def _family(text: str, variables: dict[str, Variable]) -> list[str]:
+    """A variable's name, and then those of its parents."""
+    names = by_commas(text.replace("|", ",", 1))
+    if not all(name in variables for name in names):
+        names = words(text.replace("|", " ", 1))
+    if undeclared := [name for name in names if name not in variables]:
+        raise ValueError(f"{undeclared[0]!r} is used but not declared")
+    if not names or len(set(names)) < len(names):
+        raise ValueError("a probability block needs a variable and distinct parents")
+    return names
 
 
 def _model(variables: dict[str, Variable], blocks: dict[str, Block]) -> Model:
@@ -207,10 +165,12 @@ def _table(block: Block, parents: list[dict[str, int]], size: int) -> np.ndarray
     if "table" in block.whole:  # Here the child varies slowest.
         flat = _sized(block.whole["table"], table.size)
         table[...] = np.moveaxis(np.reshape(flat, (size, *shape)), 0, -1)
-    for given, row in block.rows.items():
-        at = tuple(states.get(state, -1) for states, state in zip(parents, given, strict=False))
-        if len(given) != len(parents) or -1 in at:
-            raise ValueError(f"({', '.join(given)}) are not states of its parents")
+    done: dict[tuple[str, ...], None] = {}
+    for text, row in block.rows.items():
+        if (given := split_known(text, parents)) is None:
+            raise ValueError(f"({text[:80]}) are not states of its parents")
+        _add(done, tuple(given), None)
+        at = tuple(states[state] for states, state in zip(parents, given, strict=True))
         table[at] = _sized(row, size)
     if not ((table >= 0) & (table <= 1 + ROUNDING)).all():
         raise ValueError("a row is missing, or holds a number that is no probability")

@@ -15,6 +15,7 @@ import numpy as np
 from distmb.data.messages import DataWarning, listing
 from distmb.data.table import Column
 from distmb.export.bif_reader import MAX_CELLS, PROPERTY
+from distmb.export.saved_columns import to_saved
 from distmb.model.families import Linear, Tabular
 from distmb.model.network import Model, Network
 
@@ -99,9 +100,10 @@ def _check_size(model: Model, states: dict[str, list[str]]) -> None:
 def _variable(column: Column, name: str, states: list[str]) -> Iterator[str]:
     yield f"variable {name} {{"
     yield f"  type discrete [ {len(states)} ] {{ {', '.join(states)} }};"
-    if (column.name, column.kind, column.levels) != (name, "categorical", tuple(states)):
+    plain = (column.name, column.kind, column.levels) == (name, "categorical", tuple(states))
+    if column.missing_codes or not plain:
         # In hexadecimal, since other readers look for keywords and brackets even in properties.
-        yield f"  property {PROPERTY} = x{msgspec.json.encode(column).hex()};"
+        yield f"  property {PROPERTY} = x{msgspec.json.encode(to_saved(column)).hex()};"
     yield "}"
 
 

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import csv
 import warnings
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from distmb.data.files.delimited import header_delimiter
+from distmb.data.files.delimited import read_rows
 from distmb.data.files.spreadsheet import unescape
 from distmb.data.messages import DataWarning, listing
 from distmb.export.tables import csv_bytes
 from distmb.model.blanket import Blanket
 from distmb.model.network import Network
 
+ENDS = ({"source", "target"}, {"from", "to"})
 NUMBERS = ("strength", "confidence", "direction_confidence")
 FLAGS = ("directed", "untested")
 TRUTH = {"true": True, "false": False, "1": True, "0": False}
@@ -42,12 +44,28 @@ def read_edges(path: str | PathLike[str]) -> pd.DataFrame:
     """
     try:
         # Not `read_table`, which would take the names 01 and NA for a number and a blank.
-        delimiter = header_delimiter(Path(path).expanduser())
-        edges = pd.read_csv(path, sep=delimiter, dtype=str, keep_default_na=False)
-        return _typed(edges.rename(columns=lambda name: name.strip().lower()))
-    except (OSError, EOFError, ValueError) as error:
+        return _typed(_under_header(read_rows(Path(path).expanduser())))
+    except (OSError, EOFError, ValueError, csv.Error) as error:
         cause = getattr(error, "strerror", 0) or str(error).strip()
         raise ValueError(f"cannot read edges from {path}: {cause}") from error
+
+
+def _under_header(rows: list[list[str]]) -> pd.DataFrame:
+    """The rows below the first one that names the ends of an edge, or else below the very first."""
+    if not rows:
+        raise ValueError("it is empty")
+    headers = ([cell.strip().lower() for cell in row] for row in rows)
+    top = next((i for i, names in enumerate(headers) if any(e <= set(names) for e in ENDS)), 0)
+    names = [cell.strip().lower() for cell in rows[top]]
+    body = [row for row in rows[top + 1 :] if row != rows[top]]
+    longer = all(len(row) == len(names) + 1 and row[-1].strip() for row in body)
+    if longer and all(row[0].isdecimal() for row in body):
+        body = [row[1:] for row in body]  # R numbers the rows, and leaves that out of the header.
+    for row in body:
+        if any(map(str.strip, row[len(names) :])):
+            raise ValueError(f"a row has more cells than its header: {listing(row)}")
+    cells = [(row + [""] * len(names))[: len(names)] for row in body]
+    return pd.DataFrame(cells, columns=names, dtype="str").drop(columns="", errors="ignore")
 
 
 def _typed(edges: pd.DataFrame) -> pd.DataFrame:
@@ -55,16 +73,19 @@ def _typed(edges: pd.DataFrame) -> pd.DataFrame:
         edges = edges.rename(columns={"from": "source", "to": "target"})
     if not {"source", "target"} <= set(edges) or edges.columns.has_duplicates:
         raise ValueError(f"it needs the columns source and target, but has {listing(list(edges))}")
-    if not isinstance(edges.index, pd.RangeIndex):
-        raise ValueError("its rows have more cells than its header")
-    edges = edges[(edges != "").any(axis=1)].reset_index(drop=True)
     if "directed" not in edges:
         edges["directed"] = "true"
     for name in edges:
         if name in ("source", "target"):
             edges[name] = edges[name].map(unescape).astype(str)
         elif name in NUMBERS:
-            edges[name] = edges[name].replace("", "nan").str.replace(",", ".").astype(float)
+            edges[name] = (
+                edges[name]
+                .str.strip()
+                .replace(["", "NA"], "nan")
+                .str.replace(",", ".")
+                .astype(float)
+            )
         elif name in FLAGS:
             flags = edges[name].str.strip().str.lower().map(TRUTH)
             if len(bad := edges[name][flags.isna()]):

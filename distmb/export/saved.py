@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 
 import distmb
 from distmb.data.table import Column
+from distmb.export.saved_columns import from_saved, to_saved
 from distmb.export.saved_families import FamilyRecord, from_record, to_record
 from distmb.model.blanket import Blanket
 from distmb.model.network import EDGE_TYPES, Model, Network, parents_first
@@ -77,7 +78,7 @@ def to_json(result: Network | Blanket) -> bytes:
         document = SavedBlanket(*head, result.target, [Member(*row) for row in rows])
     else:
         edges = Edges(**_spelled(result.edges).to_dict("list"))
-        graph = *head, result.settings, list(result.columns), edges
+        graph = *head, result.settings, list(map(to_saved, result.columns)), edges
         if isinstance(result, Model):
             document = SavedModel(*graph, {n: to_record(f) for n, f in result.families.items()})
         else:
@@ -129,7 +130,6 @@ def _network(document: SavedNetwork) -> Network:
         if column.name in seen:
             raise ValueError(f"column {column.name!r} appears twice")
         seen.add(column.name)
-        check_levels(column)
     parents: dict[str, set[str]] = {c.name: set() for c in document.columns if c.kind != "ignored"}
     lists = {k: v for k, v in msgspec.structs.asdict(document.edges).items() if v is not None}
     edges = pd.DataFrame(lists).astype({name: EDGE_TYPES.get(name, "float64") for name in lists})
@@ -138,7 +138,9 @@ def _network(document: SavedNetwork) -> Network:
             raise ValueError(f"the edge {source!r} -> {target!r} is repeated or has no such column")
         parents[target].add(source)
     parents_first(parents)
-    return Network(document.columns, edges, document.stats, document.settings)
+    return Network(
+        list(map(from_saved, document.columns)), edges, document.stats, document.settings
+    )
 
 
 def _model(network: Network, document: SavedModel) -> Model:
@@ -156,10 +158,3 @@ def _model(network: Network, document: SavedModel) -> Model:
         except ValueError as error:
             raise ValueError(f"in the parameters of {name!r}, {error}") from error
     return Model(network, families)
-
-
-def check_levels(column: Column) -> None:
-    categorical = column.kind in ("categorical", "ordinal")
-    fits = column.kind == "ignored" or categorical == bool(column.levels)
-    if not fits or len(set(column.levels)) < len(column.levels):
-        raise ValueError(f"the levels of {column.name!r} are repeated or do not fit its kind")

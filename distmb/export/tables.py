@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 
+import numpy as np
 import pandas as pd
 
 from distmb.data.files.spreadsheet import write_csv
@@ -19,7 +20,7 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 
 def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
     if format == ".parquet":
-        # Parquet wants one type a column, so levels that mix numbers and words become words.
+        # Parquet wants one plain type a column, so mixed levels and intervals become words.
         mixed = (name for name, column in frame.items() if _is_mixed(column))
         return frame.astype(dict.fromkeys(mixed, "str")).to_parquet(index=False)
     content = csv_bytes(frame)
@@ -27,4 +28,5 @@ def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
 
 
 def _is_mixed(column: pd.Series) -> bool:
-    return getattr(column.dtype, "categories", column).dtype == object
+    dtype = getattr(column.dtype, "categories", column).dtype
+    return dtype == np.dtype(object) or isinstance(dtype, pd.IntervalDtype | pd.PeriodDtype)

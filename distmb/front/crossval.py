@@ -22,7 +22,7 @@ from distmb.model.regression import blas
 from distmb.model.rows import training_values
 from distmb.runtime.map import open_runner
 
-LAYOUT = ("transpose", "decimal", "skip_rows", "encoding")
+LAYOUT = ("transpose", "decimal", "skip_rows", "header", "encoding")
 PLACE = ("threads", "workers", "client", "progress")
 
 
@@ -61,7 +61,7 @@ def cross_validate(
     knowledge = options.pop("knowledge", None) or Knowledge()
     if not isinstance(knowledge, Knowledge):
         knowledge = Knowledge.read(knowledge)  # Here, since workers may lack the file.
-    frame = read_table(data, missing=missing, **layout)
+    frame = read_table(data, types=types, missing=missing, **layout)
     dataset = encode(frame, types=types, missing=missing)
     target = _check_target(dataset, str(target))
     ignored = [column.name for column in dataset.columns if column.kind == "ignored"]

@@ -41,6 +41,7 @@ def learn(
     transpose: bool = False,
     decimal: str | None = None,
     skip_rows: int | None = None,
+    header: bool | None = None,
     encoding: str | None = None,
     monitor: Monitor | None = None,
     **own: Any,
@@ -79,7 +80,7 @@ def learn(
     threads, workers, client : optional
         Where to run: threads in this process (all cores by default), a local cluster of so many
         processes, or a Dask client or scheduler address.
-    transpose, decimal, skip_rows, encoding : optional
+    transpose, decimal, skip_rows, header, encoding : optional
         How to read a file.
     monitor : optional
         Used by `submit` to follow and cancel the run.
@@ -117,6 +118,7 @@ def learn(
         transpose=transpose,
         decimal=decimal,
         skip_rows=skip_rows,
+        header=header,
         encoding=encoding,
     )
     settings = {"algorithm": algorithm, "alpha": alpha, "seed": seed or 0, **own}

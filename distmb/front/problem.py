@@ -28,7 +28,7 @@ from distmb.stats.statistics import Statistics, TableStatistics
 from distmb.stats.work import FEWEST_ROWS, SCORES, SKIPPED, TESTS
 
 # The keywords that `pose` and `open_run` take, for callers that pass them on unseen.
-READING = ("types", "missing", "transpose", "decimal", "skip_rows", "encoding")
+READING = ("types", "missing", "transpose", "decimal", "skip_rows", "header", "encoding")
 RUNNING = ("time_limit", "checkpoint", "progress", "threads", "workers", "client", "monitor")
 
 
@@ -103,7 +103,7 @@ def pose(
         columns = tuple(Column(name, "categorical") for name in data.parents)
         return Problem(columns, data, knowledge.constraints(data.names))
     if test:
-        data, reading = read_table(data, missing=missing, **reading), {}
+        data, reading = read_table(data, types=types, missing=missing, **reading), {}
     if not isinstance(data, Dataset):
         dataset = encode(data, types=types, missing=missing, **reading)
     else:

@@ -12,6 +12,7 @@ import pandas as pd
 
 from distmb.data.messages import listing, unknown
 from distmb.data.table import Column
+from distmb.data.types.known import level_index
 from distmb.graph.blanket import Edge, blanket_in_dag
 from distmb.model.blanket import Blanket, member_tables
 from distmb.model.families import Family, draw
@@ -119,7 +120,8 @@ class Network(Result):
         data : path or table
             Rows in the user's own units, with the network's columns. Blanks are allowed.
         **reading
-            `transpose`, `decimal`, `skip_rows` or `encoding`, as for `distmb.learn`.
+            `transpose`, `decimal`, `skip_rows`, `header` or `encoding`, as for `distmb.learn`.
+            `missing` adds to the markers that the network was learned with.
         """
         from distmb.model.estimate import estimate_all  # SciPy is slow to import.
 
@@ -165,7 +167,7 @@ class Model(Network):
         """
         column = self._modelled(target)
         found, index = self._posterior(rows, column.name, reading)
-        values = pd.Index(column.levels).take(found.argmax(axis=0)) if column.levels else found[0]
+        values = level_index(column).take(found.argmax(axis=0)) if column.levels else found[0]
         return pd.Series(values, index, name=column.name)
 
     def predict_proba(self, rows: Any, target: str, **reading: Any) -> pd.DataFrame:
@@ -177,7 +179,7 @@ class Model(Network):
                 "predict gives its mean"
             )
         found, index = self._posterior(rows, column.name, reading)
-        return pd.DataFrame(found.T, index, pd.Index(column.levels))
+        return pd.DataFrame(found.T, index, level_index(column))
 
     def log_likelihood(self, rows: Any, **reading: Any) -> pd.Series:
         """The natural log of each row's probability, or density where cells are continuous."""
@@ -243,4 +245,4 @@ def _decode(column: Column, values: np.ndarray | None, rows: int) -> Any:
         return np.full(rows, np.nan)
     if not column.levels:
         return values
-    return pd.Categorical.from_codes(values, list(column.levels), column.kind == "ordinal")
+    return pd.Categorical.from_codes(values, level_index(column), column.kind == "ordinal")

@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distmb.data.cells import Missing, both_missing
 from distmb.data.files.read import read_table
 from distmb.data.files.spreadsheet import escape
 from distmb.data.messages import DataWarning, listing
 from distmb.data.table import Column
-from distmb.data.types.known import BLANK, UNSEEN, column_values
+from distmb.data.types.known import BLANK, UNSEEN, column_values, text_types
 
 
 def is_blank(values: np.ndarray) -> np.ndarray:
@@ -31,13 +32,17 @@ class Rows:
     """Reads a column when asked for it, and remembers what it had to take as blank."""
 
     def __init__(
-        self, data: Any, columns: Mapping[str, Column], missing: Any, **reading: Any
+        self, data: Any, columns: Mapping[str, Column], missing: Any, /, **reading: Any
     ) -> None:
         if isinstance(data, pd.Series):
             data = data.to_dict()
         if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values())):
             data = [data]  # A single row.
-        self.frame = read_table(data, missing=missing, **reading)
+        if (more := reading.pop("missing", None)) is not None:
+            Missing.of(more).check_names(list(columns))
+            missing = both_missing(missing, more)
+        types = text_types(columns.values())
+        self.frame = read_table(data, missing=missing, types=types, **reading)
         self.columns = columns
         self.missing = missing
         self._absent: list[str] = []

@@ -38,9 +38,9 @@ COLUMNS = {
     "flag": (rng().integers(0, 2, ROWS), "categorical"),
     "truth": (rng().random(ROWS) < 0.5, "categorical"),
     "declared": (pd.Categorical(rng().integers(100, 140, ROWS)), "categorical"),
-    "numerals and words": (draw(["2", "3", "4", "5more"]), "categorical"),
+    "numerals and words": (draw(["2", "3", "4", "5more"]), "ordinal"),
     "chromosomes": (draw([*map(str, range(1, 23)), "X", "Y"]), "categorical"),
-    "age bands": (draw(["<18", "18-29", "30-64", "65+"]), "categorical"),
+    "age bands": (draw(["<18", "18-29", "30-64", "65+"]), "ordinal"),
     "rating to 5": (bell(1, 5), "ordinal"),
     "rating to 7": (bell(1, 7), "ordinal"),
     "rating to 10": (rng().integers(1, 11, ROWS), "ordinal"),
@@ -78,7 +78,9 @@ def test_a_column_is_typed_by_its_values(case):
 
 
 @pytest.mark.parametrize("rows", [200, 2000])
-@pytest.mark.parametrize("name", ["child", "hailfinder", "hepar2", "pigs", "munin", "rand100"])
+@pytest.mark.parametrize(
+    "name", ["child", "barley", "diabetes", "hepar2", "pigs", "munin", "rand100"]
+)
 def test_samples_of_discrete_networks_are_categorical(yardstick, name, rows):
     frame, _ = yardstick.draw(yardstick.load(name), rows, 2)
     assert set(kinds(frame).values()) == {"categorical"}
@@ -101,6 +103,34 @@ def test_the_table_settles_ambiguous_columns(cells, kind):
     assert set(kinds(cells).values()) == {kind}
 
 
+def answers(rows, columns, cuts):
+    mood = 0.6 * rng(1).normal(size=(rows, 1))
+    return np.digitize(mood + 0.8 * rng(2).normal(size=(rows, columns)), cuts)
+
+
+@pytest.mark.parametrize("shape", [(300, 10), (300, 200), (5000, 10), (5000, 60)])
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize(
+    "cuts", [[0.3, 1, 1.7, 2.3], [-2.4, -1.7, -1, -0.3], [0.2, 1, 1.6], [-0.5, 0.7]], ids=str
+)
+def test_ratings_are_ordinal_at_any_size(shape, first, cuts):
+    assert set(kinds(answers(*shape, cuts) + first).values()) == {"ordinal"}
+
+
+@pytest.mark.parametrize("shape", [(300, 10), (300, 200), (5000, 10), (5000, 60)])
+@pytest.mark.parametrize("mean", [0.2, 1, 2, 8])
+@pytest.mark.parametrize("measurements", [0, 20])
+def test_counts_are_continuous_at_any_size(shape, mean, measurements):
+    cells = np.hstack([rng().poisson(mean, shape), rng().normal(size=(shape[0], measurements))])
+    assert set(kinds(cells).values()) == {"continuous"}
+
+
+def test_a_flag_and_a_group_keep_their_kind_among_counts():
+    frame = pd.DataFrame(rng().poisson(0.3, (1000, 30)))
+    found = kinds(frame.assign(sex=rng(1).integers(0, 2, 1000), batch=rng(2).integers(0, 3, 1000)))
+    assert [name for name, kind in found.items() if kind != "continuous"] == ["sex", "batch"]
+
+
 def test_a_name_settles_whether_sparse_numbers_are_codes():
     stores, patients = 1000 + rng().integers(0, 60, ROWS) ** 2, rng().integers(0, 10**9, ROWS)
     frame = pd.DataFrame({"store_id": stores, "PatientID": patients, "paid": stores})
@@ -120,7 +150,7 @@ def test_ordered_categories_keep_their_order_and_lose_unused_levels():
         (["AA", "Aa", "aa"], ("AA", "Aa", "aa")),
         (["AaBb", "AABB", "aabb"], ("AABB", "AaBb", "aabb")),
         (["None", "Brick", "NA", "n/a", "?", "*", "", " "], ("Brick", "None")),
-        (["caf\u00e9", "cafe\u0301", "tea"], ("caf\u00e9", "tea")),
+        (["caf\u00e9", "caf\u00e9", "cafe\u0301", "tea"], ("caf\u00e9", "tea")),
         ([1, "1", 1.0, "more"], (1, "more")),
     ],
 )
@@ -131,15 +161,6 @@ def test_levels(cells, levels):
 def test_missing_replaces_the_usual_markers():
     column = read(np.tile(["NA", "EU", "-", "EU"], 25), missing=["-"])
     assert (column.levels, column.missing) == (("EU", "NA"), 0.25)
-
-
-@pytest.mark.parametrize("values", [bell(1, 5), bell(20, 80), rng().normal(size=ROWS)])
-def test_a_code_for_missing_is_pointed_out_and_can_be_declared(values):
-    values = np.where(np.arange(ROWS) % 10, values, -99)
-    assert "-99 may be a code for missing" in read(values).reason
-    declared = read(values, missing=["-99"])
-    assert declared.missing == pytest.approx(0.1)
-    assert "-99" not in declared.reason
 
 
 @pytest.mark.parametrize("strays", [1, 120])
@@ -198,7 +219,7 @@ def test_columns_set_aside_are_named_and_leave_the_table():
     ("file", "shape", "ignored", "blanks", "examples"),
     [
         ("sachs-continuous.tsv.gz", (7466, 11), [], 0, {"*": "continuous"}),
-        ("sachs-interventional.tsv", (5400, 12), [], 0, {"*": "categorical"}),
+        ("sachs-interventional.tsv", (5400, 12), [], 0, {"Raf": "ordinal", "INT": "categorical"}),
         ("college-plans.tsv", (10318, 5), [], 0, {"*": "categorical"}),
         ("riboflavin.csv.gz", (71, 4089), [], 0, {"*": "continuous"}),
         ("myocardial-infarction.tsv.gz", (1700, 124), ["C1"], 15974, {"C2": "continuous"}),
@@ -210,7 +231,7 @@ def test_columns_set_aside_are_named_and_leave_the_table():
             {"Yr Sold": "continuous", "SalePrice": "continuous", "Overall Qual": "ordinal"},
         ),
         ("mushroom.csv.gz", (8124, 23), ["veil-type"], 2480, {"*": "categorical"}),
-        ("car-evaluation.csv", (1728, 7), [], 0, {"*": "categorical"}),
+        ("car-evaluation.csv", (1728, 7), [], 0, {"buying": "ordinal", "class": "categorical"}),
         ("kr-vs-kp.csv.gz", (3196, 37), [], 0, {"*": "categorical"}),
         ("splice.csv.gz", (3190, 62), ["Instance_name"], 0, {"*": "categorical"}),
     ],

@@ -9,13 +9,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from distmb.data.encode import encode
-from distmb.data.files import batches
+from distmb.data.files import parquet
 from distmb.data.files.read import read_table
 from distmb.data.table import MISSING
 from distmb.data.types.known import column_values
 from distmb.front.cli import run
 
-pytestmark = pytest.mark.filterwarnings("ignore:set aside")
+pytestmark = pytest.mark.filterwarnings("ignore:set aside", "ignore:left out")
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +73,18 @@ TEXTS = {
     "excel's hint": lambda f: "sep=;\n" + csv(f, sep=";"),
     "trailing delimiter": lambda f: csv(f, lineterminator=",\n"),
     "row names as R writes them": lambda f: csv(f).removeprefix("id,"),
+    "units": lambda f: csv(f).replace("\n", "\n,kg,,EUR,,,\n", 1),
+    "questions, as Qualtrics writes them": lambda f: csv(f).replace(
+        "\n", "\n" + "Please tell us?," * 6 + "And?\n" + '"{""ImportId"":1}",' * 6 + "x\n", 1
+    ),
+    "totals": lambda f: csv(f) + f"Total,{f.weight.sum():.2f},,{f.income.sum()},,,\n",
+    "aligned": lambda f: f.to_string(index=False),
+    "aligned, with empty cells": lambda f: f.to_string(index=False, na_rep=""),
+    "aligned, with an index": lambda f: f.drop(columns="id").to_string(),
+    "aligned under a title": lambda f: "The spring wave\n\n" + f.to_string(index=False),
+    "a shuffled saved index": lambda f: f.set_axis(f.id.to_numpy() ** 2 % 97).to_csv(),
+    "dots for blanks": lambda f: csv(f, na_rep="."),
+    "failed formulas": lambda f: csv(f, na_rep="#DIV/0!"),
     "joined files": lambda f: csv(f[:70]) + csv(f[70:]),
 }
 
@@ -118,7 +130,7 @@ def test_other_formats(frame, tmp_path):
         lambda f: f.convert_dtypes(),
         lambda f: f.convert_dtypes(dtype_backend="pyarrow"),
         lambda f: f.astype(object),
-        lambda f: f.astype(str),
+        lambda f: f.astype({"weight": str, "income": str}),
         lambda f: f.astype({"rating": float, "code": "uint8", "city": "category"}),
         lambda f: f[f.columns[::-1]],
         lambda f: f.assign(weight=f.weight * 1e-9, income=f.income + 10**6),
@@ -153,7 +165,7 @@ def test_transpose_reads_variables_from_rows(frame, tmp_path):
 def test_partitions_give_the_table_of_the_whole(frame, tmp_path, monkeypatch):
     import dask.dataframe as dd
 
-    monkeypatch.setattr(batches, "PIECE_CELLS", 200)
+    monkeypatch.setattr(parquet, "PIECE_CELLS", 200)
     frame = frame.sort_values("city", ignore_index=True)  # Most partitions lack most levels.
     pieces = dd.from_pandas(frame, npartitions=12)
     assert_same(pieces, frame)
@@ -191,7 +203,7 @@ BODY = "1,2,3\n4,5,6\n" * 100
         ("t.csv", "a,b,c\n" + BODY + "1,2\n", "row 202 has 2 cells"),
         ("t.csv", "a,b,c\n1,2,3,4\n" + BODY, "row 2 has 4 cells"),
         ("t.csv", "a,b,c\n" + BODY + '1,2,"3\n' + BODY, "never closed"),
-        ("t.csv", "0,1,1\n" + BODY, "not column names"),
+        ("t.csv", "0,1,1\n" + BODY, "--no-header"),
         ("t.csv", "Site,north,\na,b,c\n" + BODY, "--skip-rows"),
         ("t.csv", "a;b\n" + "1.234;987\n" * 20, "--decimal"),
         ("t.csv", ("a,b,c\n" + BODY).encode("utf-16"), "--encoding"),

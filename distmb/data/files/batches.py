@@ -3,58 +3,64 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from distmb.data.files.read import as_path, blaming, column_names, is_dask, is_parquet, read_table
+from distmb.data.files.lazy import LazyTable
+from distmb.data.files.options import ReadOptions
+from distmb.data.files.read import blaming, open_table
 from distmb.data.table import BLOCK_CELLS, split
 
-PIECE_CELLS = 2**24
-MAX_PIECES = 8
+CORNER = 40
 Batch = tuple[np.ndarray, pd.DataFrame]
 
 
-@dataclass(frozen=True)
 class Batches:
-    """`read(positions)` yields those columns as (positions, frame), each frame of one dtype."""
+    """A table's `names`, its number of `rows`, and its columns on demand."""
 
-    names: list[str]
-    rows: int
-    read: Callable[[np.ndarray], Iterator[Batch]]
+    def __init__(self, table: pd.DataFrame | LazyTable, source: Any) -> None:
+        self._table, self._source = table, source
+        if isinstance(table, LazyTable):
+            self.names, self.rows = table.names, table.rows
+        else:
+            self.names, self.rows = table.columns.tolist(), len(table)
+
+    def index(self) -> pd.Index:
+        """The rows' labels or timestamps, as `read_table` would give them."""
+        return self._table.index() if isinstance(self._table, LazyTable) else self._table.index
+
+    def take(self, positions: np.ndarray) -> pd.DataFrame:
+        """A few columns, as one frame."""
+        if not isinstance(self._table, LazyTable):
+            return self._table.take(positions, axis=1)
+        with blaming(self._source):
+            return self._table.read(positions)
+
+    def read(self, wanted: np.ndarray) -> Iterator[Batch]:
+        """Those columns as (positions, frame), each frame of one dtype."""
+        if not isinstance(self._table, LazyTable):
+            yield from _by_dtype(self._table, wanted)
+            return
+        for piece in self._table.pieces(wanted):
+            for positions, batch in _by_dtype(self.take(piece), np.arange(len(piece))):
+                yield piece[positions], batch
 
 
 @contextmanager
 def open_batches(source: Any, **reading: Any) -> Iterator[Batches]:
-    path = as_path(source)
-    in_pieces = is_parquet(path) if path else is_dask(source)
-    if not in_pieces or reading.get("transpose"):
-        frame = read_table(source, **reading)
-        yield Batches(frame.columns.tolist(), len(frame), partial(_by_dtype, frame))
-        return
-
-    from distmb.data.files.parquet import open_parquet, spool
-
-    origin = path or "the Dask DataFrame"
-
-    def read(wanted: np.ndarray) -> Iterator[Batch]:
-        # Each piece reads every file's footer again, so there are few of them.
-        cells = max(PIECE_CELLS, parts.rows * len(wanted) // MAX_PIECES)
-        for piece in split(wanted, parts.rows, cells):
-            with blaming(origin):
-                frame = read_table(parts.read([parts.names[i] for i in piece]), **reading)
-            for positions, batch in _by_dtype(frame, np.arange(len(piece))):
-                yield piece[positions], batch
-
-    with ExitStack() as stack:
-        with blaming(origin):
-            parts = open_parquet(path) if path else stack.enter_context(spool(source))
-        yield Batches(column_names(parts.names), parts.rows, read)
+    """Open a table to learn from. The options are those of `read_table`."""
+    with open_table(source, ReadOptions.of(**reading)) as table:
+        batches = Batches(table, source)
+        if _compares_columns(batches):
+            raise ValueError(
+                "the table is square and symmetric, like a correlation, covariance or distance "
+                "matrix; pass the rows that it was computed from, one for each case"
+            )
+        yield batches
 
 
 def _by_dtype(frame: pd.DataFrame, wanted: np.ndarray) -> Iterator[Batch]:
@@ -65,4 +71,29 @@ def _by_dtype(frame: pd.DataFrame, wanted: np.ndarray) -> Iterator[Batch]:
         # Narrow integers stay narrow on their way to codes, so more of them fit the cache.
         cells = BLOCK_CELLS * (4 if dtype is not None and dtype.kind != "f" else 1)
         for batch in split(positions, len(frame), cells):
-            yield batch, frame.take(batch, axis=1)  # iloc would touch every column.
+            yield batch, _columns(frame, batch)
+
+
+def _columns(frame: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
+    """A slice copies no cells, but it touches every column, which tells in a very wide table."""
+    if frame.shape[1] <= 8 * len(positions) and (np.diff(positions) == 1).all():
+        whole = len(positions) == frame.shape[1]
+        return frame if whole else frame.iloc[:, positions[0] : positions[-1] + 1]
+    return frame.take(positions, axis=1)
+
+
+def _compares_columns(batches: Batches) -> bool:
+    """Whether the table has a row for each column and mirrors itself, or is one triangle."""
+    row_names = len(batches.names) - batches.rows
+    if row_names not in (0, 1) or batches.rows < 3:
+        return False
+    size = min(batches.rows, CORNER)
+    corner = batches.take(np.arange(size) + row_names).head(size)
+    cells = corner.apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    above = np.triu_indices(size, 1)
+    upper, lower = cells[above], cells.T[above]
+    if np.isnan(upper).all() or np.isnan(lower).all():
+        return bool(np.isfinite(upper).all() or np.isfinite(lower).all())
+    # The corner of a sparse table can be all zeros, which mirror each other too.
+    varied = len(np.unique(upper[np.isfinite(upper)])) > 2
+    return varied and np.allclose(upper, lower, atol=0, equal_nan=True)

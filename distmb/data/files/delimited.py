@@ -1,101 +1,151 @@
-"""CSV and its kin. Python's sniffer names the delimiter, and Arrow reads the cells."""
+"""CSV and its kin. The first lines tell the layout, and Arrow reads the cells."""
 
 from __future__ import annotations
 
 import codecs
 import csv
 import io
-import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
-from itertools import islice
+from collections import deque
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from distmb.data.cells import parse_number, tidy
-from distmb.data.files.header import SKIP_HINT, Rows, filled, find_header, name_columns, usual_width
+from distmb.data.files.aligned import aligned_rows
+from distmb.data.files.dialect import ALIGNED, find_decimal, find_delimiter
+from distmb.data.files.header import SKIP_HINT, Rows, filled, find_header, usual_width
+from distmb.data.files.margins import clean_name, finish_table
+from distmb.data.files.options import ReadOptions
+from distmb.data.types import numerals
 
-DELIMITERS = "\t;,|"
 HEAD_LINES = 100
 HEAD_CHARACTERS = 2**19
-MAX_LINE = 2**25
+DECIMAL_WITNESSES = 500
+MAX_LINE = 2**28
 ENCODING_HINT = "name its encoding with encoding= (--encoding), such as cp1252 or utf-16"
 
-
-def read_delimited(
-    path: Path, decimal: str | None, skip_rows: int | None, encoding: str, missing: Collection[str]
-) -> tuple[pd.DataFrame, str]:
-    """The table in a text file, and its decimal mark."""
-    try:
-        lines = list(_head(path, encoding, skip_rows or 0))
-    except UnicodeError:
-        raise ValueError(f"it is not {encoding} text; {ENCODING_HINT}") from None
-    delimiter = _delimiter(lines, path)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
-    numbered = [(row, reader.line_num) for row in reader]
-    rows = [row for row, _ in numbered]
-    top = find_header(rows, None if skip_rows is None else 0)
-    body = [row for row in rows[top + 1 :] if filled(row)]
-    if not body:
-        raise ValueError("it has a header but no rows")
-    header = _fit_header(rows[top], body)
-    decimal = decimal or _decimal(body, delimiter)
-    options: dict[str, Any] = {
-        "skip": (skip_rows or 0) + numbered[top][1],
-        "width": len(header),
-        "encoding": encoding,
-        "delimiter": delimiter,
-        "decimal": decimal,
-        "missing": missing,
-    }
-    try:  # Codes would take four times the memory as Arrow's usual int64.
-        table = _read(path, _small_integers(body), **options)
-    except pa.ArrowInvalid:
-        table = _read(path, (), **options)
-    _check_text(table, encoding)
-    frame = table.to_pandas(date_as_object=False)
-    del table
-    pa.default_memory_pool().release_unused()  # Or Arrow keeps a second copy's worth of memory.
-    return name_columns(frame, header, sure=skip_rows is not None), decimal
+Source: TypeAlias = Path | pa.Buffer
 
 
-def header_delimiter(path: Path) -> str:
-    """The delimiter of a UTF-8 file whose first line is its header."""
-    return _delimiter(list(islice(_head(path, "utf-8", 0), 1)), path)
+@dataclass(frozen=True)
+class Plan:
+    """What Arrow is told. `types` has the columns whose type it need not guess."""
+
+    skip: int
+    width: int
+    encoding: str
+    delimiter: str
+    decimal: str
+    blanks: frozenset[str]
+    types: dict[int, pa.DataType]
+    block_size: int
 
 
-def _head(path: Path, encoding: str, skip: int) -> Iterator[str]:
-    """The first lines: many short ones or a few long ones."""
+def read_delimited(path: Path, options: ReadOptions) -> pd.DataFrame:
+    skip = options.skip_rows or 0
+    lines = first_lines(path, options.encoding, skip)
+    delimiter = find_delimiter(lines) or ("\t" if ".tsv" in path.suffixes else ",")
+    if delimiter != ALIGNED:
+        return _read_table(path, lines, delimiter, skip, options)
+    with open_text(path, options.encoding) as text:
+        rows = aligned_rows(islice(text, skip, None))
+    csv.writer(tabbed := io.StringIO(), delimiter="\t").writerows(rows)
+    source = pa.py_buffer(tabbed.getvalue().encode())
+    lines = first_lines(source, "utf-8", 0)
+    return _read_table(source, lines, "\t", 0, replace(options, encoding="utf-8"))
+
+
+def read_rows(path: Path) -> list[list[str]]:
+    """The filled rows of a small UTF-8 file, each cell as it is spelled."""
+    delimiter = find_delimiter(first_lines(path, "utf-8", 0)) or ","
+    with open_text(path, "utf-8") as text:
+        rows = aligned_rows(text) if delimiter == ALIGNED else csv.reader(text, delimiter=delimiter)
+        return [row for row in rows if filled(row)]
+
+
+@contextmanager
+def open_text(source: Source, encoding: str) -> Iterator[IO[str]]:
     codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    with io.TextIOWrapper(pa.input_stream(path), codec, newline="") as text:
-        size = 0
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), -skip):
+    # The limit on a cell is one for the whole process, so it is raised and never lowered.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
+    try:
+        with io.TextIOWrapper(pa.input_stream(source), codec, newline="") as text:
+            yield text
+    except UnicodeError:
+        raise _not_text(encoding) from None
+
+
+def first_lines(source: Source, encoding: str, skip: int) -> list[str]:
+    """Many short lines or a few long ones. The lines of one quoted cell count once."""
+    lines, rows, size, quoted = [], 0, 0, False
+    with open_text(source, encoding) as text:
+        for line in islice(iter(lambda: text.readline(MAX_LINE), ""), skip, None):
             if len(line) == MAX_LINE:
                 raise ValueError(f"a line is over the limit of {MAX_LINE:,} characters")
             if "\0" in line:
                 raise ValueError(f"it holds NUL bytes; if it is text, {ENCODING_HINT}")
-            if number >= 0:
-                yield line
-                size += len(line)
-            if number >= HEAD_LINES or (number >= 12 and size > HEAD_CHARACTERS):
-                return
+            lines.append(line)
+            size += len(line)
+            quoted ^= line.count('"') % 2 == 1
+            rows += not quoted or size > 8 * HEAD_CHARACTERS  # A stray quote is never closed.
+            if rows > HEAD_LINES or (rows > 12 and size > HEAD_CHARACTERS):
+                break
+    return lines
 
 
-def _delimiter(lines: list[str], path: Path) -> str:
-    # With the quoted cells out of sight, the sniffer goes by how evenly a character occurs.
-    bare = re.sub(r'"[^"]*"|["\']', "x", "".join(lines))
-    lines = [line for line in re.split(r"[\r\n]+", bare) if line.strip()]
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(DELIMITERS)
-    below_titles = lines[len(lines) // 2 :]
-    for sample, choices in (lines, DELIMITERS), (below_titles, DELIMITERS), (lines, " "):
-        with suppress(csv.Error):
-            return sniffer.sniff("\n".join(sample), choices).delimiter
-    return "\t" if ".tsv" in path.suffixes else ","
+def _not_text(encoding: str) -> ValueError:
+    return ValueError(f"it is not {encoding} text; {ENCODING_HINT}")
+
+
+def _read_table(
+    source: Source, lines: list[str], delimiter: str, skip: int, options: ReadOptions
+) -> pd.DataFrame:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " ")
+    rows, starts = [], [0]
+    for row in reader:
+        rows.append(row)
+        starts.append(reader.line_num)
+    header = find_header(rows, options)
+    body = [row for row in rows[header.end :] if any(map(str.strip, row))]
+    if not body:
+        raise ValueError("it has a header but no rows")
+    names = _fit_header(header.names, body)
+    blanks = options.missing.everywhere.words
+    whole_rows = (row for row in body if len(row) == len(names))
+    columns = [set(cells) - blanks for cells in zip(*whole_rows, strict=True)]
+    labelled = [clean_name(name) in options.labels for name in names]
+    unlabelled = (cells for cells, label in zip(columns, labelled, strict=True) if not label)
+    decimal = options.decimal or find_decimal(islice(unlabelled, DECIMAL_WITNESSES), delimiter)
+    types = {}
+    for i, cells in enumerate(columns):
+        own_blanks = clean_name(names[i]) in options.missing.by_column
+        if own_blanks or labelled[i]:
+            types[i] = pa.string()
+        elif (known := _column_type(cells, len(body))) is not None:
+            types[i] = known
+    block_size = min(max(2**22, 2**10 * len(names)), 2**26)
+    plan = Plan(
+        skip + starts[header.end],
+        len(names),
+        options.encoding,
+        delimiter,
+        decimal,
+        blanks,
+        types,
+        block_size,
+    )
+    table = _read_cells(source, plan)
+    _check_text(source, table, plan)
+    frame = table.to_pandas(date_as_object=False)
+    del table
+    pa.default_memory_pool().release_unused()  # Or Arrow keeps a second copy's worth of memory.
+    return finish_table(frame, names, options, decimal)
 
 
 def _fit_header(header: Sequence[str], body: Rows) -> Sequence[str]:
@@ -105,7 +155,8 @@ def _fit_header(header: Sequence[str], body: Rows) -> Sequence[str]:
         return header[:width]
     if len(header) < width and not any(filled(row[len(header) :]) for row in body):
         return [*header, *[""] * (width - len(header))]
-    if len(header) == width - 1 and len({row[0] for row in body}) == len(body):
+    row_names = [row[0] for row in body]
+    if len(header) == width - 1 and len(set(row_names)) == len(body):
         return ["", *header]
     raise ValueError(
         f"the header starting {header[0][:40]!r} has {len(header)} cells but the rows have "
@@ -113,84 +164,93 @@ def _fit_header(header: Sequence[str], body: Rows) -> Sequence[str]:
     )
 
 
-def _decimal(body: Rows, delimiter: str) -> str:
-    """The one mark under which the first rows' numbers can be read."""
-    only = {".": 0, ",": 0}
-    either = ""
-    for cell in {cell for row in body for cell in row[:500] if "," in cell or "." in cell}:
-        point, comma = (parse_number(tidy(cell), mark) for mark in only)
-        if (point is None) != (comma is None):
-            only["." if comma is None else ","] += 1
-        elif point != comma and (delimiter == ";" or (delimiter != "," and "," in cell)):
-            either = max(either, cell)
-    if either and not any(only.values()):
-        raise ValueError(
-            f"{either!r} may have a decimal mark or a thousands separator; "
-            "name the decimal mark with decimal= (--decimal . or --decimal ,)"
-        )
-    return max(only, key=only.__getitem__)
+def _column_type(cells: set[str], rows: int) -> pa.DataType | None:
+    """A type in place of Arrow's guess, from the distinct cells of a column's first rows."""
+    if not cells:
+        return None
+    if "".join(cells).isdecimal():
+        longest = max(map(len, cells))
+        if longest > 15 or (longest > 1 and any(map(numerals.is_padded, cells))):
+            return pa.string()  # As numbers, long ids would collide and 007 would lose its zeros.
+        return pa.int16() if longest <= 2 else None  # A quarter of the memory of the usual int64.
+    if numerals.are_ticks(cells):
+        return pa.string()
+    if len(cells) > max(rows / 2, 12):
+        return None
+    # A 3.10 may follow much later, and must not have become 3.1 by then.
+    versions = all(map(numerals.could_be_version, cells))
+    if (versions and not all(cell.endswith(".0") for cell in cells)) or numerals.are_labels(cells):
+        return pa.string()
+    return None
 
 
-def _small_integers(body: Rows) -> list[int]:
-    cells = map("".join, zip(*body, strict=False))
-    return [i for i, text in enumerate(cells) if text.isdecimal() and len(text) <= 2 * len(body)]
+def _read_cells(source: Source, plan: Plan) -> pa.Table:
+    try:
+        return _parse(source, plan)
+    except pa.ArrowInvalid as error:
+        # The first rows may mislead: a later number is larger, or a later row far longer.
+        if "straddl" in str(error) or "Empty CSV" in str(error):
+            if plan.block_size >= MAX_LINE:
+                raise ValueError(f"a row is over the limit of {MAX_LINE:,} characters") from None
+            return _read_cells(source, replace(plan, block_size=8 * plan.block_size))
+        text = {i: kind for i, kind in plan.types.items() if kind == pa.string()}
+        if "UTF8" in str(error):
+            raise _not_text(plan.encoding) from None
+        if text == plan.types:
+            raise
+        return _read_cells(source, replace(plan, types=text))
 
 
-def _read(
-    path: Path,
-    small: Collection[int],
-    *,
-    skip: int,
-    width: int,
-    encoding: str,
-    delimiter: str,
-    decimal: str,
-    missing: Collection[str],
-) -> pa.Table:
+def _parse(source: Source, plan: Plan) -> pa.Table:
     ragged = []
 
     def on_ragged(row: Any) -> str:
-        if not row.text.replace(delimiter, "").strip(" \t\x1a"):
+        if not row.text.replace(plan.delimiter, "").strip(" \t\x1a"):
             return "skip"
         ragged.append(row)
         return "error"
 
     reading = pyarrow.csv.ReadOptions(
         use_threads=False,  # Threads lose the rows' numbers.
-        block_size=min(max(2**22, 2**10 * width), 2**26),
-        skip_rows=skip,
-        column_names=list(map(str, range(width))),
-        encoding=encoding,
+        block_size=min(plan.block_size, 2**30),
+        skip_rows=plan.skip,
+        column_names=list(map(str, range(plan.width))),
+        encoding=plan.encoding,
     )
     parsing = pyarrow.csv.ParseOptions(
-        delimiter=delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
+        delimiter=plan.delimiter, newlines_in_values=True, invalid_row_handler=on_ragged
     )
     converting = pyarrow.csv.ConvertOptions(
-        column_types=dict.fromkeys(map(str, small), pa.int16()),
-        null_values=list(missing),
+        column_types={str(i): kind for i, kind in plan.types.items()},
+        null_values=list(plan.blanks),
         strings_can_be_null=False,
-        decimal_point=decimal,
+        decimal_point=plan.decimal,
         true_values=[],
         false_values=[],
     )
     try:
-        with pa.input_stream(path) as stream:
+        with pa.input_stream(source) as stream:
             return pyarrow.csv.read_csv(stream, reading, parsing, converting)
     except UnicodeError:
-        raise ValueError(f"it is not {encoding} text; {ENCODING_HINT}") from None
+        raise _not_text(plan.encoding) from None
     except pa.ArrowInvalid:
         if not ragged:
             raise
         raise ValueError(
             f"row {ragged[0].number} has {ragged[0].actual_columns} cells where the header has "
-            f"{width}; correct or remove it: {ragged[0].text[:60]!r}"
+            f"{plan.width}; correct or remove it: {ragged[0].text[:60]!r}"
         ) from None
 
 
-def _check_text(table: pa.Table, encoding: str) -> None:
+def _check_text(source: Source, table: pa.Table, plan: Plan) -> None:
     """Arrow keeps undecodable cells as bytes, and lets an open quote swallow the rest."""
     if pa.binary() in table.schema.types:
-        raise ValueError(f"it is not {encoding} text; {ENCODING_HINT}")
+        raise _not_text(plan.encoding)
     last = table.column(-1)[-1].as_py()
-    if isinstance(last, str) and last.endswith(("\n", "\r")):
-        raise ValueError(f"the quote before {last[:40]!r} is never closed")
+    if not isinstance(last, str) or not ("\n" in last or "\r" in last):
+        return
+    # A line added to the file is a row of its own only if the last quote was closed.
+    with open_text(source, plan.encoding) as text:
+        lines = chain(islice(text, plan.skip, None), ["end"])
+        if deque(csv.reader(lines, delimiter=plan.delimiter), maxlen=1)[0] != ["end"]:
+            raise ValueError(f"the quote before {last[:40]!r} is never closed")

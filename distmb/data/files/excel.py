@@ -8,22 +8,23 @@ from pathlib import Path
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-from distmb.data.files.header import find_header, name_columns
+from distmb.data.files.header import find_header
+from distmb.data.files.margins import finish_table
+from distmb.data.files.options import ReadOptions
 from distmb.data.messages import DataWarning, listing
 
-HEAD_ROWS = 50
+HEAD_ROWS = 100
 
 
-def read_excel(path: Path, skip_rows: int | None) -> pd.DataFrame:
+def read_excel(path: Path, options: ReadOptions) -> pd.DataFrame:
     try:
-        rows = _rows(path)[skip_rows:]
+        rows = _rows(path)[options.skip_rows :]
     except CalamineError as error:
         raise ValueError(f"it is not a workbook that can be opened ({error})") from error
-    head = [list(map(_text, row)) for row in rows[:HEAD_ROWS]]
-    top = find_header(head, None if skip_rows is None else 0)
-    body = [[None if cell == "" else cell for cell in row] for row in rows[top + 1 :]]
-    frame = pd.DataFrame(body, columns=range(len(head[top])))
-    return name_columns(frame, head[top], sure=skip_rows is not None)
+    header = find_header([list(map(_text, row)) for row in rows[:HEAD_ROWS]], options)
+    body = [[None if cell == "" else cell for cell in row] for row in rows[header.end :]]
+    frame = pd.DataFrame(body, columns=range(len(header.names)))
+    return finish_table(frame, header.names, options, options.decimal or ".")
 
 
 def _rows(path: Path) -> list[list]:

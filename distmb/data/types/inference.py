@@ -5,15 +5,24 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from distmb.data import grid
-from distmb.data.cells import EXACT, Blanks, is_number
+from distmb.data.cells import EXACT, Blanks, Missing, is_number
+from distmb.data.messages import listing
 from distmb.data.table import MAX_LEVELS, MISSING, Column, Kind, Level, split
-from distmb.data.types import labels, scan, whole_numbers
-from distmb.data.types.histogram import SENTINELS, Histogram, is_id, sentinel_hint
+from distmb.data.types import labels, missing_codes, numerals, scan, whole_numbers
+from distmb.data.types.histogram import (
+    SENTINELS,
+    Histogram,
+    is_id,
+    is_named_as_code,
+    saved_indexes,
+    sentinel_hint,
+)
 from distmb.data.types.overrides import Override
 
 MAX_CODE = 32767
@@ -26,9 +35,18 @@ class TypeInference:
 
     names: Sequence[str]
     codes: np.ndarray
-    blanks: Blanks
+    missing: Missing
     types: Mapping[str, Override]
     found: dict[int, Column | Histogram] = field(default_factory=dict)
+    # The cells that were taken as missing unasked, and the user's own objects for numbers.
+    _codes_for_missing: dict[int, list] = field(default_factory=dict)
+    _objects: dict[int, dict[Any, Level]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.missing.check_names(self.names)
+        self._saved_indexes = {
+            v for v in saved_indexes(self.names) if self.names[v] not in self.types
+        }
 
     @property
     def rows(self) -> int:
@@ -36,6 +54,12 @@ class TypeInference:
 
     def add(self, variables: np.ndarray, frame: pd.DataFrame) -> None:
         """Take in columns that share a dtype."""
+        if indexes := self._saved_indexes.intersection(variables.tolist()):
+            for v in indexes:
+                self.settle(v, "ignored", "a saved index", self.rows)
+            if (others := ~np.isin(variables, list(indexes))).any():
+                self.add(variables[others], frame.loc[:, others])
+            return None
         dtype = frame.dtypes.iloc[0]
         if dtype.kind in "iuf" and isinstance(dtype, np.dtype):
             return self._add_numbers(variables, frame.to_numpy().T)
@@ -55,7 +79,14 @@ class TypeInference:
                 f"column {self.names[v]!r} has {len(levels):,} levels and the limit is "
                 f"{MAX_LEVELS:,}; merge the rare ones, or give it another type"
             )
-        self.found[v] = Column(self.names[v], kind, tuple(levels), 1 - seen / self.rows, reason)
+        if v in self._objects:
+            levels = [self._objects[v].get(level, level) for level in levels]
+        codes: tuple = ()
+        if v in self._codes_for_missing:
+            codes = tuple(self._codes_for_missing[v])
+            reason += f"; {listing(codes)} {missing_codes.CODES_REMARK}"
+        share = 1 - seen / self.rows
+        self.found[v] = Column(self.names[v], kind, tuple(levels), share, reason, codes)
 
     def measure(self, variables: Sequence[int], block: np.ndarray, reasons: Sequence[str]) -> None:
         """Settle columns as continuous."""
@@ -73,12 +104,12 @@ class TypeInference:
 
     def vote(self) -> dict[int, tuple[Histogram, str]]:
         """Decide the columns that are still open. Returns the quantities, each with its reason."""
-        undecided = {v: h for v, h in sorted(self.found.items()) if isinstance(h, Histogram)}
+        undecided = {v: h for v in sorted(self.found) if isinstance(h := self.found[v], Histogram)}
         others = Counter(
             c.kind for c in self.found.values() if isinstance(c, Column) and c.reason != GIVEN
         )
         labelled = others["categorical"] + others["ordinal"]
-        verdicts = whole_numbers.decide(list(undecided.values()), others["continuous"], labelled)
+        verdicts = whole_numbers.decide(undecided, self.codes, others["continuous"], labelled)
         quantities = {}
         for (v, histogram), (kind, reason) in zip(undecided.items(), verdicts, strict=True):
             if kind == "continuous":
@@ -96,17 +127,35 @@ class TypeInference:
 
     def columns(self) -> list[Column]:
         """Every column, once all are settled."""
-        return [column for _, column in sorted(self.found.items()) if isinstance(column, Column)]
+        return [column for v in sorted(self.found) if isinstance(column := self.found[v], Column)]
 
     def _add_numbers(self, variables: np.ndarray, block: np.ndarray) -> None:
-        block = self.blanks.erase(np.ascontiguousarray(block))
-        if block.dtype.kind == "f":
-            low, high = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
-            for v in variables[np.isinf(low) | np.isinf(high)]:
-                raise labels.infinity_error(self.names[v])
-            whole = scan.are_whole(block)
+        """Blank the cells that mean missing: those the user listed, and then any evident codes."""
+        block = np.ascontiguousarray(block)
+        if self.missing.by_column:
+            names = (self.names[v] for v in variables)
+            block = np.array([self.missing[n].erase(c) for n, c in zip(names, block, strict=True)])
         else:
-            low, high, whole = block.min(axis=1), block.max(axis=1), np.ones(len(block), bool)
+            block = self.missing.everywhere.erase(block)
+        low, high = scan.ends(block)
+        for v in variables[np.isinf(low) | np.isinf(high)]:
+            raise labels.infinity_error(self.names[v])
+        clean = np.ones(len(block), bool)
+        for i in missing_codes.suspects(low, high):
+            v = int(variables[i])
+            if self._may_hold_codes(v) and (codes := missing_codes.find_codes(block[i])):
+                clean[i] = False
+                self._codes_for_missing.setdefault(v, []).extend(codes)
+                self._add_numbers(variables[[i]], Blanks.of(codes).erase(block[i])[None])
+        if clean.all():
+            self._add_values(variables, block, low, high)
+        elif clean.any():
+            self._add_values(variables[clean], block[clean], low[clean], high[clean])
+
+    def _add_values(
+        self, variables: np.ndarray, block: np.ndarray, low: np.ndarray, high: np.ndarray
+    ) -> None:
+        whole = scan.are_whole(block) if block.dtype.kind == "f" else np.ones(len(block), bool)
         narrow = whole & (high.astype(float) - low < scan.NARROW) & (abs(low.astype(float)) < 2**31)
         varied = ~whole
         if varied.any():
@@ -115,21 +164,23 @@ class TypeInference:
                 reasons = [self._reason(v, "measurements") for v in variables[varied]]
                 self.measure(variables[varied].tolist(), scan.some(block, varied), reasons)
         if narrow.any():
-            self._add_narrow(variables[narrow], scan.some(block, narrow), low[narrow])
+            self._add_narrow(variables[narrow], scan.some(block, narrow), low[narrow], high[narrow])
         for i in np.flatnonzero(~narrow & ~varied):
             self._add_distinct(int(variables[i]), block[i], whole[i])
 
-    def _add_narrow(self, variables: np.ndarray, block: np.ndarray, low: np.ndarray) -> None:
+    def _add_narrow(
+        self, variables: np.ndarray, block: np.ndarray, low: np.ndarray, high: np.ndarray
+    ) -> None:
         """Whole numbers in a short range: the common case, done without sorting."""
         offsets = block - low[:, None] if low.any() else block
         if block.dtype.kind == "f":
             small = np.fmax(offsets, -1).astype(np.int8)
             self.codes[variables] = np.maximum(small, 0) + (small < 0) * np.int16(MISSING)
         else:
-            self.codes[variables] = small = offsets.astype(np.int8)
-        for v, first, counts in zip(
-            variables.tolist(), low.tolist(), scan.count(small), strict=True
-        ):
+            self.codes[variables] = offsets
+            small = offsets.astype(np.int8)
+        tallies = scan.count(small, (high - low).astype(int), blanks=block.dtype.kind == "f")
+        for v, first, counts in zip(variables.tolist(), low.tolist(), tallies, strict=True):
             values = list(range(int(first), int(first) + len(counts)))
             if 0 in counts:
                 positions = np.append(np.cumsum(np.array(counts) > 0) - 1, MISSING)
@@ -163,7 +214,8 @@ class TypeInference:
         elif given.kind == "continuous":
             self.measure([v], histogram.expand(self.codes[v])[None], [GIVEN])
         elif given.order:
-            self._add_cells(v, pd.Series(histogram.expand(self.codes[v])))
+            cells = pd.Series(histogram.expand(self.codes[v]))
+            self._add_labels(v, labels.Cells.of(cells, self.missing[histogram.name]))
         else:
             self.settle(v, given.kind, GIVEN, histogram.seen, histogram.values)
 
@@ -174,47 +226,78 @@ class TypeInference:
             return self.settle(v, "ignored", "dates", series.count())
         if series.dtype.kind in "mM" and (given is None or given.kind == "continuous"):
             return self._add_numbers(np.array([v]), labels.seconds(series)[None])
-        inverse, values = labels.distinct(series, self.blanks)
-        sizes = np.bincount(inverse + 1, minlength=len(values) + 1)[1:]
-        counts = labels.count_values(values, sizes.tolist())
-        declared = isinstance(series.dtype, pd.CategoricalDtype)
+        cells = labels.Cells.of(series, self.missing[name])
+        if isinstance(series.dtype, pd.CategoricalDtype) and not (given and self._may_measure(v)):
+            return self._add_labels(v, cells, series.dtype)
+        counts = cells.count_meanings()
+        if self._may_hold_codes(v) and (words := missing_codes.find_placeholders(counts)):
+            self._codes_for_missing[v] = words
+            cells = labels.Cells.of(series, self.missing[name].plus(words))
+            counts = cells.count_meanings()
         numeric = all(map(is_number, counts))
-        # No measurement has sixteen exact digits, and as floats such codes would collide.
-        long = numeric and all(type(n) is int and n > EXACT for n in counts)
         if given and given.kind == "continuous":
             if words := sorted(value for value in counts if isinstance(value, str)):
                 raise labels.stray_error(name, words)
-        elif (given and given.order) or declared or long or not numeric:
-            if not (given or declared or long):
+        elif not numeric:
+            if not given:
                 labels.refuse_strays(name, counts)
-            ordered = declared and series.dtype.ordered
-            return self._add_labels(v, inverse, values, counts, ordered)
-        return self._add_numbers(np.array([v]), labels.as_floats(values)[inverse][None])
+            return self._add_labels(v, cells)
+        elif self._are_labels(cells, given):
+            return self._add_labels(v, cells)
+        elif len(counts) <= MAX_LEVELS:
+            self._objects[v] = cells.levels_by_meaning()
+        return self._add_numbers(np.array([v]), cells.as_floats()[None])
+
+    @staticmethod
+    def _are_labels(cells: labels.Cells, given: Override | None) -> bool:
+        """Whether cells that all spell numbers would lose something as floats."""
+        if given and (given.order or given.kind == "categorical"):
+            return True
+        # No measurement has sixteen exact digits, and as floats such codes would collide.
+        if all(type(n) is int and n > EXACT for n in cells.count_meanings()):
+            return True
+        return len(cells.objects) <= numerals.MAX_LABELS and numerals.are_labels(cells.texts())
 
     def _add_labels(
-        self,
-        v: int,
-        inverse: np.ndarray,
-        values: list[Level | None],
-        counts: Mapping[Level, int],
-        ordered: bool,
+        self, v: int, cells: labels.Cells, declared: pd.CategoricalDtype | None = None
     ) -> None:
-        name, given, seen = self.names[v], self.types.get(self.names[v]), sum(counts.values())
-        level_of = labels.spellings(counts)
-        levels = list(dict.fromkeys(level_of[value] for value in values if value in level_of))
-        if reason := labels.unusable(levels, seen, bool(given or ordered)):
+        given, ordered = self.types.get(self.names[v]), bool(declared and declared.ordered)
+        groups = cells.group_spellings()
+        levels = [cells.level(group[0]) for group in groups]
+        seen = sum(cells.counts[i] for i in cells.used())
+        if reason := labels.unusable(levels, seen, bool(given or ordered), bool(declared)):
             return self.settle(v, "ignored", reason, seen)
-        if given and given.order:
-            levels = labels.in_given_order(name, levels, given.order)
-        elif not ordered:
-            levels = labels.by_value(name, levels, ordinal=bool(given and given.kind == "ordinal"))
-        kind: Kind = given.kind if given else "ordinal" if ordered else "categorical"
-        reason = self._reason(v, "ordered categories" if ordered else "labels")
-        self.settle(v, kind, reason, seen, levels)
-        position = {level: i for i, level in enumerate(levels)}
-        lookup = [position[level_of[value]] if value in level_of else MISSING for value in values]
-        self.codes[v] = np.array([*lookup, MISSING], np.int16)[inverse]
+        order, kind, reason = self._order(v, levels, ordered)
+        self.settle(v, kind, reason, seen, [levels[i] for i in order])
+        lookup = np.full(len(cells.objects) + 1, MISSING, np.int16)
+        for code, i in enumerate(order):
+            for cell in groups[i]:
+                lookup[cell] = code
+        self.codes[v] = lookup.take(cells.places)
         return None
+
+    def _order(self, v: int, levels: list[Level], ordered: bool) -> tuple[list[int], Kind, str]:
+        """The order of a column's levels, its kind and the reason."""
+        name, given = self.names[v], self.types.get(self.names[v])
+        kind: Kind = given.kind if given else "ordinal"
+        if given and given.order:
+            return labels.given_order(name, levels, given.order), kind, GIVEN
+        if ordered:
+            return list(range(len(levels))), kind, self._reason(v, "ordered categories")
+        if kind == "ordinal" and (order := labels.evident_order(levels)):
+            return order, kind, self._reason(v, "steps of a scale")
+        kind = given.kind if given else "categorical"
+        order = labels.sorted_order(name, levels, ordinal=kind == "ordinal")
+        return order, kind, self._reason(v, "labels")
+
+    def _may_hold_codes(self, v: int) -> bool:
+        """Not if the user has said that nothing is missing, or if every value is just a label."""
+        name, given = self.names[v], self.types.get(self.names[v])
+        if self.missing[name].none:
+            return False
+        if given:
+            return given.kind != "categorical" and not given.order
+        return not is_named_as_code(name)
 
     def _may_measure(self, v: int) -> bool:
         given = self.types.get(self.names[v])

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
+from distmb.data.cells import EVERY
 from distmb.data.messages import unknown
 from distmb.data.table import Kind, Level
-
-EVERY = "*"
 
 
 class Override(NamedTuple):

@@ -87,7 +87,7 @@ def _read(
 
     if not keep_rows:
         return encode(path, types=types, missing=missing, **layout), None
-    rows = read_table(path, missing=missing, **layout)
+    rows = read_table(path, types=types, missing=missing, **layout)
     dataset = encode(rows, types=types, missing=missing)
     return replace(dataset, transposed=layout["transpose"]), rows
 

@@ -10,6 +10,7 @@ Options left out are left out of the keywords, so every default lives in the Pyt
 """
 
 import inspect
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -27,14 +28,41 @@ def layout_options(
     skip_rows: Annotated[
         int | None, Option(min=0, metavar="N", help="Lines to skip above the header.")
     ] = None,
+    header: Annotated[
+        bool | None, Option(help="Whether the first row holds the names; by default, as it looks.")
+    ] = None,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="Text encoding, such as cp1252.")
     ] = None,
 ) -> Keywords:
-    return _given(transpose=transpose, decimal=decimal, skip_rows=skip_rows, encoding=encoding)
+    return _given(
+        transpose=transpose, decimal=decimal, skip_rows=skip_rows, header=header, encoding=encoding
+    )
 
 
 Layout = Annotated[Keywords, layout_options]
+
+
+def missing_options(
+    missing: Annotated[
+        list[str] | None,
+        Option(
+            metavar="[NAME=]TEXT",
+            help="A cell that means missing, everywhere or in one column; repeatable. NAME= alone "
+            "keeps all of that column's values, even a code such as 999.",
+        ),
+    ] = None,
+) -> Keywords:
+    markers: dict[str, list[str]] = {}
+    for text in missing or ():
+        # A name may hold "=" itself, and so may a marker such as <=5.
+        named = re.fullmatch(r"(.*[^<>=])=(.*)", text)
+        name, marker = named.groups() if named else ("*", text)
+        markers.setdefault(name, []).append(marker)
+    return _given(missing=markers.get("*") if markers.keys() <= {"*"} else markers)
+
+
+Blanks = Annotated[Keywords, missing_options]
 
 
 def reading_options(
@@ -46,15 +74,12 @@ def reading_options(
             "as low<mid<high; repeatable. A kind alone applies to every other column.",
         ),
     ] = None,
-    missing: Annotated[
-        list[str] | None,
-        Option(metavar="TEXT", help="A cell that means missing; repeatable."),
-    ] = None,
     *,
+    blanks: Blanks,
     layout: Layout,
 ) -> Keywords:
     kinds = _pairs("--types", [text if "=" in text else f"*={text}" for text in types or ()])
-    return _given(types=kinds or None, missing=missing) | layout
+    return _given(types=kinds or None) | blanks | layout
 
 
 def search_options(
@@ -115,7 +140,7 @@ def running_options(
 Reading = Annotated[Keywords, reading_options]
 Search = Annotated[Keywords, search_options]
 Running = Annotated[Keywords, running_options]
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, TSV, Parquet or Excel file.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, Parquet, Excel or other table.")]
 Outputs = Annotated[
     list[Path] | None,
     Option(

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from distmb.front.cli.console import check_outputs
-from distmb.front.cli.options import Data, Layout
+from distmb.front.cli.options import Blanks, Data, Layout
 from distmb.front.cli.sample import load_model
 
 
@@ -22,6 +22,7 @@ def predict(
         Path | None, Option("--output", "-o", metavar="FILE", help="Write a .csv file.")
     ] = None,
     *,
+    blanks: Blanks,
     layout: Layout,
 ) -> None:
     """Predict one column from the others.
@@ -36,11 +37,11 @@ def predict(
         check_outputs([output], model, data)
     fitted = load_model(model)
     if probabilities:
-        chances = fitted.predict_proba(data, target, **layout)
+        chances = fitted.predict_proba(data, target, **blanks, **layout)
         result = chances.rename(columns=lambda level: f"P({target}={level})")
         result.insert(0, target, chances.idxmax(axis=1))
     else:
-        result = fitted.predict(data, target, **layout).to_frame()
+        result = fitted.predict(data, target, **blanks, **layout).to_frame()
     if output:
         save_table(result, output)
     else:
