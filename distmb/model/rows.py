@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,7 @@ class Rows:
         if (more := reading.pop("missing", None)) is not None:
             Missing.of(more).check_names(list(columns))
             missing = both_missing(missing, more)
-        types = text_types(columns.values())
+        types = text_types(columns.values()) if isinstance(data, str | PathLike) else None
         self.frame = read_table(data, missing=missing, types=types, **reading)
         self.columns = columns
         self.missing = missing
