@@ -70,6 +70,11 @@ def helper(function: F) -> F:
     return register_jitable(forceinline=True, **OPTIONS)(function)
 
 
+def vectorised(function: F) -> F:
+    """A helper whose sums of floats may be reordered, so that its loops use vector instructions."""
+    return register_jitable(fastmath={"reassoc", "contract", "nsz", "arcp"}, **OPTIONS)(function)
+
+
 def llvm(function: Callable[..., Any]) -> Callable[..., Any]:
     """Let kernels call a function that writes its own instructions."""
     return intrinsic(function)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from distmb.data.cells import Missing
 from distmb.data.files.batches import open_batches
 from distmb.data.messages import DataWarning, listing, plural
 from distmb.data.table import MAX_COLUMNS, MAX_ROWS, MIN_ROWS, Column, Table
-from distmb.data.transforms import library_size, rare
+from distmb.data.transforms import library_size
 from distmb.data.types import whole_numbers
 from distmb.data.types.histogram import SENTINEL_REMARK
 from distmb.data.types.inference import GIVEN, TypeInference
@@ -89,12 +89,14 @@ def encode(source: Any, *, types: Any = None, missing: Any = None, **reading: An
         wanted = np.flatnonzero([v not in unwanted for v in variables.tolist()])
         for positions, frame in batches.read(wanted):
             inference.add(variables[positions], frame)
-    columns = _conclude(inference)
+    inference.measure_quantities(inference.vote())
+    columns = inference.columns()
     _warn_of_ignored(columns)
-    in_source_order = tuple(columns[v] for v in variables.tolist())
-    return Dataset(
-        _usable(columns, inference.codes), in_source_order, bool(reading.get("transpose"))
-    )
+    table = _usable(columns, inference)
+    table = library_size.correct(table, np.array([name not in given for name in table.names], bool))
+    corrected = {column.name: column for column in table.columns}
+    in_source_order = tuple(corrected.get(names[v], columns[v]) for v in variables.tolist())
+    return Dataset(table, in_source_order, bool(reading.get("transpose")))
 
 
 def _allocate(columns: int, rows: int) -> np.ndarray:
@@ -114,25 +116,6 @@ def _allocate(columns: int, rows: int) -> np.ndarray:
     return np.empty((columns, rows), np.int16)
 
 
-def _conclude(inference: TypeInference) -> list[Column]:
-    """Settle the columns that were waiting for the table's vote."""
-    quantities = inference.vote()
-    matrix = {
-        v: histogram
-        for v, (histogram, reason) in quantities.items()
-        if reason == whole_numbers.MATRIX[1]
-    }
-    if library_size.correct(inference.codes, matrix):
-        for v in matrix:
-            histogram, reason = quantities.pop(v)
-            inference.settle(v, "continuous", f"{reason}; {library_size.CORRECTED}", histogram.seen)
-    inference.measure_quantities(quantities)
-    columns = inference.columns()
-    for v in rare.dither(inference.codes, {v: histogram.name for v, histogram in matrix.items()}):
-        columns[v] = replace(columns[v], reason=f"{columns[v].reason}; rare, so dithered")
-    return columns
-
-
 def _warn_of_ignored(columns: list[Column]) -> None:
     by_reason: dict[str, list[str]] = {}
     for column in columns:
@@ -143,10 +126,13 @@ def _warn_of_ignored(columns: list[Column]) -> None:
         warnings.warn(f"set aside, and left without edges: {groups}", DataWarning, stacklevel=3)
 
 
-def _usable(columns: list[Column], codes: np.ndarray) -> Table:
+def _usable(columns: list[Column], inference: TypeInference) -> Table:
     """Close the gaps that ignored columns leave, in place: the codes may fill the memory."""
+    codes = inference.codes
     kept = [v for v, column in enumerate(columns) if column.kind != "ignored"]
     for place, v in enumerate(kept):
         if place != v:
             codes[place] = codes[v]
-    return Table(tuple(columns[v] for v in kept), codes[: len(kept)])
+    return Table(
+        tuple(columns[v] for v in kept), codes[: len(kept)], tuple(map(inference.scales.get, kept))
+    )

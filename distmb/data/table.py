@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,46 @@ class Column:
     missing_codes: tuple[str | int | float, ...] = ()  # Such as 999; blank in new rows too.
 
 
+class Scale(NamedTuple):
+    """How a continuous column's values became codes: by straight lines between these knots."""
+
+    values: np.ndarray
+    codes: np.ndarray
+    is_residual: bool = False  # The values are what is left once library size is taken out.
+
+    @property
+    def is_warped(self) -> bool:
+        return len(self.values) > 2
+
+
+_AS_THEY_ARE = Scale(np.array([MISSING, -MISSING], float), np.array([MISSING, -MISSING], float))
+
+
+@dataclass(frozen=True, eq=False)
+class RowFacts:
+    """What is known about a table's rows, beyond their cells.
+
+    Attributes
+    ----------
+    worth : float
+        The independent cases that a row is worth. It is below 1 where weights have repeated rows.
+    clusters : ndarray, optional
+        For each row, the number of the group or stretch of time that must be resampled with it.
+    set_by_hand : dict
+        For each column that an experiment set, by name, a mask of the rows in which it did.
+    """
+
+    worth: float = 1.0
+    clusters: np.ndarray | None = None
+    set_by_hand: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def take(self, rows: np.ndarray) -> RowFacts:
+        clusters = None if self.clusters is None else self.clusters[rows]
+        return RowFacts(
+            self.worth, clusters, {name: m[rows] for name, m in self.set_by_hand.items()}
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """The columns that take part in a search, sorted by name.
@@ -44,6 +84,11 @@ class Table:
 
     columns: tuple[Column, ...]
     codes: np.ndarray
+    scales: tuple[Scale | None, ...] = ()  # By default, the codes are the values.
+    facts: RowFacts = RowFacts()
+
+    def scale(self, v: int) -> Scale:
+        return (self.scales and self.scales[v]) or _AS_THEY_ARE
 
     @property
     def rows(self) -> int:
@@ -75,15 +120,20 @@ class Table:
         digest = np.zeros(self.rows, np.int64)
         for column in self.codes:
             digest = digest * 0x5851F42D4C957F2D + column
+        for name in sorted(self.facts.set_by_hand):
+            digest = digest * 0x5851F42D4C957F2D + self.facts.set_by_hand[name]
         return np.argsort(digest)
 
     def select(self, variables: Sequence[int] | np.ndarray) -> Table:
-        return Table(tuple(self.columns[v] for v in variables), self.codes[variables])
+        columns = tuple(self.columns[v] for v in variables)
+        scales = self.scales and tuple(self.scales[v] for v in variables)
+        return Table(columns, self.codes[variables], scales, self.facts)
 
     def take(self, rows: np.ndarray) -> Table:
         """These rows, given as positions or as a mask."""
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return Table(self.columns, self.codes.take(positions, axis=1))
+        codes = self.codes.take(positions, axis=1)
+        return replace(self, codes=codes, facts=self.facts.take(positions))
 
     def complete_rows(self) -> Table:
         return self.take((self.codes != MISSING).all(axis=0))

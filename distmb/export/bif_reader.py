@@ -11,8 +11,8 @@ import numpy as np
 from distmb.data.table import Column
 from distmb.export.bif_text import Scanner, by_commas, split_known, split_states, unquote, words
 from distmb.export.saved_columns import from_saved
-from distmb.model.families import Family, Tabular
 from distmb.model.network import Model
+from distmb.parameters.families import Family, Tabular
 
 MAX_CELLS = 20_000_000
 PROPERTY = "distmb_column"  # Holds the column's real name, kind and levels.

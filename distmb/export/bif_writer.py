@@ -16,8 +16,8 @@ from distmb.data.messages import DataWarning, listing
 from distmb.data.table import Column
 from distmb.export.bif_reader import MAX_CELLS, PROPERTY
 from distmb.export.saved_columns import to_saved
-from distmb.model.families import Linear, Tabular
 from distmb.model.network import Model, Network
+from distmb.parameters.families import Continuous, Tabular
 
 _KEYWORDS = {
     "network",
@@ -37,7 +37,7 @@ _PLACEHOLDER = ("set_aside", "unused")
 def to_bif(model: Network) -> bytes:
     if not isinstance(model, Model):
         raise ValueError("BIF holds parameters too, so fit them first: net.fit(data).save(path)")
-    if numeric := [name for name, f in model.families.items() if isinstance(f, Linear)]:
+    if numeric := [name for name, f in model.families.items() if isinstance(f, Continuous)]:
         raise ValueError(
             f"BIF holds only categorical variables, unlike {listing(numeric)}; save as .json"
         )
@@ -111,7 +111,7 @@ def _probability(
     model: Model, name: str, names: dict[str, str], states: dict[str, list[str]]
 ) -> Iterator[str]:
     family = model.families.get(name, Tabular((), np.array([1.0, 0.0])))
-    assert not isinstance(family, Linear)
+    assert not isinstance(family, Continuous)
     shape = [len(states[parent]) for parent in family.parents]
     table = family.distribution(np.indices(shape, sparse=True))
     rows = (", ".join(map(repr, row)) for row in table.reshape(prod(shape), -1).tolist())

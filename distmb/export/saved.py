@@ -14,12 +14,14 @@ from distmb.data.table import Column
 from distmb.export.saved_columns import from_saved, to_saved
 from distmb.export.saved_families import FamilyRecord, from_record, to_record
 from distmb.model.blanket import Blanket
-from distmb.model.network import EDGE_TYPES, Model, Network, parents_first
+from distmb.model.network import EDGE_TYPES, Model, Network
 from distmb.model.stats import Stats
+from distmb.parameters.joint import parents_first
 
 FORMAT = "distmb"
-VERSION = 1
+VERSION = 2
 
+_TYPES = EDGE_TYPES | {"rows": "int64", "lag": "int64"}
 Strength = float | Literal["inf"] | None  # JSON has no number for infinity or NaN.
 Share = Annotated[float, Meta(ge=0, le=1)]
 
@@ -46,6 +48,9 @@ class Edges(Struct, forbid_unknown_fields=True, omit_defaults=True):
     untested: list[bool]
     confidence: list[Share | None] | None = None
     direction_confidence: list[Share | None] | None = None
+    effect: list[float | None] | None = None
+    rows: list[int] | None = None
+    lag: list[Annotated[int, Meta(ge=0)]] | None = None
 
 
 class SavedNetwork(Document, tag="network"):
@@ -101,7 +106,7 @@ def from_json(text: str) -> Network | Blanket:
         )
     document = _decode(text, SavedNetwork | SavedModel | SavedBlanket)
     try:
-        if document.version != VERSION:
+        if document.version not in range(1, VERSION + 1):  # Each only adds to the one before.
             raise ValueError(f"there is no format version {document.version}")
         if isinstance(document, SavedBlanket):
             return _blanket(document)
@@ -132,7 +137,7 @@ def _network(document: SavedNetwork) -> Network:
         seen.add(column.name)
     parents: dict[str, set[str]] = {c.name: set() for c in document.columns if c.kind != "ignored"}
     lists = {k: v for k, v in msgspec.structs.asdict(document.edges).items() if v is not None}
-    edges = pd.DataFrame(lists).astype({name: EDGE_TYPES.get(name, "float64") for name in lists})
+    edges = pd.DataFrame(lists).astype({name: _TYPES.get(name, "float64") for name in lists})
     for source, target in zip(lists["source"], lists["target"], strict=True):
         if source not in parents or target not in parents or source in parents[target]:
             raise ValueError(f"the edge {source!r} -> {target!r} is repeated or has no such column")

@@ -15,10 +15,9 @@ from distmb.data.knowledge import Knowledge
 from distmb.data.messages import unknown
 from distmb.data.table import MIN_ROWS, Table
 from distmb.front.checks import check_learning
-from distmb.model.estimate import estimate_all
+from distmb.model.fitting import fit_families
 from distmb.model.inference.posterior import posterior
 from distmb.model.network import Model
-from distmb.model.regression import blas
 from distmb.model.rows import training_values
 from distmb.runtime.map import open_runner
 
@@ -69,8 +68,7 @@ def cross_validate(
     options["knowledge"] = knowledge
     values = training_values(frame, dataset.columns, missing, {})
     fold_of = deal_folds(dataset.table, values[target], folds, options.get("seed") or 0)
-    # Folds that each set and restored the limit side by side could leave it set.
-    with blas().limit(limits=1), open_runner(**place) as runner:
+    with open_runner(**place) as runner:
         shared = runner.share((dataset, values, fold_of))
         predictions = runner.map(
             "folds", _predict_fold, range(folds), shared, target, options, label=_label
@@ -130,6 +128,6 @@ def _predict_fold(
     table = dataset.table.take(~held_out)
     network = distmb.learn(replace(dataset, table=table), threads=1, progress=False, **options)
     training = {name: column[~held_out] for name, column in values.items()}
-    model = Model(network, estimate_all(network.columns, network.edges, training))
+    model = Model(network, fit_families(network.columns, network.edges, network.settings, training))
     found = posterior(model.parameters, target, lambda name: values[name][held_out], held_out.sum())
     return (found.argmax(axis=0),)

@@ -15,6 +15,7 @@ from distmb.front.checks import check_values, choose_algorithm
 from distmb.front.problem import Problem, pose
 from distmb.learners import bootstrap as resampling
 from distmb.learners.catalog import LEARNERS
+from distmb.learners.effects import with_effects
 from distmb.learners.learned import Learned
 from distmb.model.network import Network
 from distmb.runtime.monitor import Monitor
@@ -98,7 +99,7 @@ def learn(
     >>> from distmb.model.example import qoe_model
     >>> net = distmb.learn(qoe_model().sample(5000, seed=1))
     >>> len(net.dag), list(net.edges)
-    (10, ['source', 'target', 'directed', 'strength', 'untested'])
+    (10, ['source', 'target', 'directed', 'strength', 'untested', 'effect', 'rows'])
     """
     start = perf_counter()
     if stand_in := test is not None or isinstance(data, Oracle):
@@ -134,6 +135,7 @@ def learn(
         time_limit=time_limit,
     ) as run:
         learned = run.best(learner(run)) if run.size > 1 else Learned.empty(run.size)
+        learned = run.even_out_of_time(with_effects, learned)
     if bootstrap and learned.confidence is None:  # No replicate was made.
         learned = learned._replace(confidence=np.empty(0), direction_confidence=np.empty(0))
     edges = edge_table(problem, learned)
@@ -155,6 +157,8 @@ def edge_table(problem: Problem, learned: Learned) -> pd.DataFrame:
             "directed": directed,
             "strength": np.full(len(directed), np.inf),
             "untested": np.zeros(len(directed), bool),
+            "effect": np.full(len(directed), np.nan),
+            "rows": np.full(len(directed), problem.rows),
             "confidence": np.ones(len(directed)),
             "direction_confidence": (1 + directed) / 2,
         }

@@ -56,6 +56,23 @@ class Adjacency(NamedTuple):
     def where(self, keep: np.ndarray) -> Adjacency:
         return Adjacency(np.concatenate([[0], np.cumsum(keep)])[self.start], self.other[keep])
 
+    def links_of(self, variables: np.ndarray) -> np.ndarray:
+        """The links of these variables, list after list."""
+        sizes = self.start[variables + 1] - self.start[variables]
+        return np.arange(sizes.sum()) + np.repeat(
+            self.start[variables] - sizes.cumsum() + sizes, sizes
+        )
+
+    def select(self, variables: np.ndarray) -> Adjacency:
+        """The lists of these variables, in their order. The entries keep their numbers."""
+        sizes = self.start[variables + 1] - self.start[variables]
+        return Adjacency.of_sizes(sizes, self.other[self.links_of(variables)])
+
+    def joined(self, other: Adjacency) -> Adjacency:
+        """These lists, and then the other's."""
+        start = np.append(self.start, other.start[1:] + self.start[-1])
+        return Adjacency(start, np.append(self.other, other.other))
+
     def reversed(self) -> Adjacency:
         return Adjacency.of_pairs(self.size, self.other, self.owner)
 
@@ -63,6 +80,18 @@ class Adjacency(NamedTuple):
         """Of a DAG's parents: its skeleton."""
         owner, other = self.owner, self.other
         return Adjacency.of_pairs(self.size, np.append(owner, other), np.append(other, owner))
+
+    def components(self, connection: str) -> np.ndarray:
+        """The number of each variable's "weak" or "strong" component."""
+        from scipy.sparse import csgraph, csr_array  # Slow to import, and only large graphs ask.
+
+        links = np.ones(len(self.other), np.int8), self.other, self.start
+        matrix = csr_array(links, shape=(self.size, self.size))
+        return csgraph.connected_components(matrix, connection=connection)[1]
+
+    def arcs_on_cycles(self) -> np.ndarray:
+        component = self.components("strong")
+        return component[self.owner] == component[self.other]
 
     def find(self, owners: np.ndarray, others: np.ndarray) -> np.ndarray:
         """The link of each pair, or -1. The lists must be sorted."""

@@ -18,7 +18,7 @@ _IMPOSSIBLE = -1e12  # the value of a variable that comes before a required pare
 
 
 class Links(NamedTuple):
-    """Variables whose relative order matters, with each one's bit in the other's masks (or 0)."""
+    """Rivals: variables whose order matters, with each one's bit in the other's masks (or 0)."""
 
     start: np.ndarray
     other: np.ndarray
@@ -41,36 +41,45 @@ class Links(NamedTuple):
         return cls(*links, *bits)
 
 
+class _Order(NamedTuple):
+    """The state of a run, with an entry for each variable unless noted."""
+
+    earliness: np.ndarray  # from 1 for the first down to 0
+    allowed: np.ndarray  # the mask of its candidates that come before it
+    choice: np.ndarray  # its best set within that mask
+    ranked: np.ndarray  # by link: each variable's links, the earliest first
+    keys: np.ndarray  # by link: scratch for that sort
+    slots: np.ndarray  # scratch: the score with the moving variable in each slot
+    flipped: np.ndarray  # scratch: a rival's choice if the moving variable passed it
+
+
 def anneal(
     families: Families,
-    neighbours: Links,
+    links: Links,
     order: np.ndarray,
     temperatures: np.ndarray,
     rng: np.random.Generator,
-) -> np.ndarray:
-    """Sweep the variables once at each temperature, starting from `order`; return the choice."""
-    size, links = len(order), len(neighbours.other)
-    earliness = np.empty(size)
-    ranked, choice = np.arange(links), np.empty(size, np.int64)
-    scratch = (
-        np.empty(size, np.int64),
-        np.empty(links),
-        np.empty(size + 1),
-        np.empty(size, np.int64),
+) -> tuple[np.ndarray, np.ndarray]:
+    """Sweep the variables once at each temperature, starting from `order`.
+
+    Returns the choice, and how early each variable comes.
+    """
+    size, count = len(order), len(links.other)
+    state = _Order(
+        earliness=np.empty(size),
+        allowed=np.empty(size, np.int64),
+        choice=np.empty(size, np.int64),
+        ranked=np.arange(count),
+        keys=np.empty(count),
+        slots=np.empty(size + 1),
+        flipped=np.empty(size, np.int64),
     )
     for start in range(0, max(1, len(temperatures)), _SWEEPS_A_CALL):
-        earliness[order] = np.linspace(1, 0, size + 2)[1:-1]
+        state.earliness[order] = np.linspace(1, 0, size + 2)[1:-1]
         heat = temperatures[start : start + _SWEEPS_A_CALL]
-        draws = rng.random((len(heat), size, 2))
-        _sweeps(
-            neighbours,
-            families.sets.start,
-            families.sets.other,
-            families.values,
-            *(heat, draws, earliness, ranked, choice, *scratch),
-        )
-        order = np.argsort(-earliness, kind="stable")
-    return choice
+        _sweeps(families, links, state, heat, rng.random((len(heat), size, 2)))
+        order = np.argsort(-state.earliness, kind="stable")
+    return state.choice, state.earliness
 
 
 @helper
@@ -89,81 +98,99 @@ def _first_allowed(masks: np.ndarray, at: int, end: int, allowed: int) -> int:
 
 @kernel
 def _sweeps(
-    neighbours: Links,
-    first_set: np.ndarray,
-    masks: np.ndarray,
-    values: np.ndarray,
-    temperatures: np.ndarray,
-    draws: np.ndarray,
-    earliness: np.ndarray,
-    ranked: np.ndarray,
-    choice: np.ndarray,
-    allowed: np.ndarray,
-    keys: np.ndarray,
-    slots: np.ndarray,
-    flipped: np.ndarray,
+    families: Families, links: Links, state: _Order, temperatures: np.ndarray, draws: np.ndarray
 ) -> None:
-    """Move each variable in turn to a slot among its neighbours, drawn by the graph's score."""
-    start, other, other_in_mine, me_in_theirs = neighbours
-    for v in range(len(choice)):
+    """Move each variable in turn to a slot among its rivals, drawn by the graph's score."""
+    first_set, masks = families.sets
+    earliness, allowed = state.earliness, state.allowed
+    for v in range(len(allowed)):
         allowed[v] = 0
-        for link in range(start[v], start[v + 1]):
-            if earliness[other[link]] > earliness[v]:
-                allowed[v] |= other_in_mine[link]
-        choice[v] = _first_allowed(masks, first_set[v], first_set[v + 1], allowed[v])
+        for link in range(links.start[v], links.start[v + 1]):
+            if earliness[links.other[link]] > earliness[v]:
+                allowed[v] |= links.other_in_mine[link]
+        state.choice[v] = _first_allowed(masks, first_set[v], first_set[v + 1], allowed[v])
 
     for sweep in range(len(temperatures)):
-        for v in range(len(choice)):
-            links = ranked[start[v] : start[v + 1]]
-            for link in range(start[v], start[v + 1]):
-                keys[link] = earliness[other[link]]
-            sort_descending(links, keys)
+        for v in range(len(allowed)):
+            ranked = state.ranked[links.start[v] : links.start[v + 1]]
+            for link in range(links.start[v], links.start[v + 1]):
+                state.keys[link] = earliness[links.other[link]]
+            sort_descending(ranked, state.keys)
+            best = _score_slots(families, links, state, v, ranked)
+            slot = _draw_slot(
+                state.slots[: len(ranked) + 1], best, temperatures[sweep], draws[sweep, v, 0]
+            )
+            _move(families, links, state, v, ranked, slot, draws[sweep, v, 1])
 
-            # In slot j, v follows its first j neighbours. Walk from the last slot to the first.
-            before, at, end = -1, first_set[v], first_set[v + 1]
-            theirs = 0.0
-            best = slots[len(links)] = values[at]
-            for j in range(len(links) - 1, -1, -1):
-                link = links[j]
-                before &= ~other_in_mine[link]
-                at = _first_allowed(masks, at, end, before)
-                u, bit = other[link], me_in_theirs[link]
-                now = flipped[j] = choice[u]
-                if masks[now] & bit:
-                    flipped[j] = _first_allowed(masks, now, first_set[u + 1], allowed[u] ^ bit)
-                    lost = flipped[j] == first_set[u + 1]
-                    theirs += values[now] - (_IMPOSSIBLE if lost else values[flipped[j]])
-                elif bit & ~allowed[u]:
-                    flipped[j] = _first_allowed(masks, first_set[u], now, allowed[u] | bit)
-                    theirs += values[flipped[j]] - values[now]
-                slots[j] = theirs + (_IMPOSSIBLE if at == end else values[at])
-                if slots[j] > best:
-                    best = slots[j]
 
-            total, coldness = 0.0, 1 / temperatures[sweep]
-            for j in range(len(links) + 1):
-                exponent = (slots[j] - best) * coldness
-                total += math.exp(exponent) if exponent > -15 else 0.0
-                slots[j] = total
-            slot = 0
-            while slots[slot] <= draws[sweep, v, 0] * total:
-                slot += 1
+@helper
+def _score_slots(
+    families: Families, links: Links, state: _Order, v: int, ranked: np.ndarray
+) -> float:
+    """In slot j, v follows its first j rivals. Walk from the last slot to the first."""
+    (first_set, masks), values = families.sets, families.values
+    allowed, flipped, slots = state.allowed, state.flipped, state.slots
+    before, at, end = -1, first_set[v], first_set[v + 1]
+    theirs = 0.0
+    best = slots[len(ranked)] = values[at]
+    for j in range(len(ranked) - 1, -1, -1):
+        link = ranked[j]
+        before &= ~links.other_in_mine[link]
+        at = _first_allowed(masks, at, end, before)
+        u, bit = links.other[link], links.me_in_theirs[link]
+        now = flipped[j] = state.choice[u]
+        if masks[now] & bit:  # u uses v, and would lose it in any later slot.
+            flipped[j] = _first_allowed(masks, now, first_set[u + 1], allowed[u] ^ bit)
+            lost = flipped[j] == first_set[u + 1]
+            theirs += values[now] - (_IMPOSSIBLE if lost else values[flipped[j]])
+        elif bit & ~allowed[u]:  # From here on, u could use v.
+            flipped[j] = _first_allowed(masks, first_set[u], now, allowed[u] | bit)
+            theirs += values[flipped[j]] - values[now]
+        slots[j] = theirs + (_IMPOSSIBLE if at == end else values[at])
+        if slots[j] > best:
+            best = slots[j]
+    return best
 
-            high = keys[links[slot - 1]] if slot else 1.0
-            low = keys[links[slot]] if slot < len(links) else 0.0
-            place = low + (high - low) * (0.1 + 0.8 * draws[sweep, v, 1])
-            if not low < place < high:
-                continue
-            earliness[v] = place
-            before = 0
-            for j in range(len(links)):
-                link = links[j]
-                u, bit = other[link], me_in_theirs[link]
-                if j < slot:
-                    before |= other_in_mine[link]
-                if (allowed[u] & bit != 0) == (j < slot) and bit:
-                    allowed[u] ^= bit
-                    choice[u] = flipped[j]
-            if before != allowed[v]:
-                allowed[v] = before
-                choice[v] = _first_allowed(masks, first_set[v], end, before)
+
+@helper
+def _draw_slot(slots: np.ndarray, best: float, temperature: float, uniform: float) -> int:
+    total, coldness = 0.0, 1 / temperature
+    for j in range(len(slots)):
+        exponent = (slots[j] - best) * coldness
+        total += math.exp(exponent) if exponent > -15 else 0.0
+        slots[j] = total
+    slot = 0
+    while slots[slot] <= uniform * total:
+        slot += 1
+    return slot
+
+
+@helper
+def _move(
+    families: Families,
+    links: Links,
+    state: _Order,
+    v: int,
+    ranked: np.ndarray,
+    slot: int,
+    uniform: float,
+) -> None:
+    high = state.keys[ranked[slot - 1]] if slot else 1.0
+    low = state.keys[ranked[slot]] if slot < len(ranked) else 0.0
+    place = low + (high - low) * (0.1 + 0.8 * uniform)
+    if not low < place < high:
+        return
+    state.earliness[v] = place
+    before, allowed = 0, state.allowed
+    for j in range(len(ranked)):
+        link = ranked[j]
+        u, bit = links.other[link], links.me_in_theirs[link]
+        if j < slot:
+            before |= links.other_in_mine[link]
+        if (allowed[u] & bit != 0) == (j < slot) and bit:
+            allowed[u] ^= bit
+            state.choice[u] = state.flipped[j]
+    if before != allowed[v]:
+        first_set, masks = families.sets
+        allowed[v] = before
+        state.choice[v] = _first_allowed(masks, first_set[v], first_set[v + 1], before)

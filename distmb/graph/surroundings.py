@@ -21,15 +21,14 @@ class Surroundings(NamedTuple):
         return cls(parents, parents.reversed())
 
     def order(self) -> np.ndarray:
-        """The variables, each after its parents."""
+        """The variables, each after its parents. Those on or below a cycle are left out."""
         waiting, order = (
             self.parents.degrees.astype(np.int32),
             np.empty(self.parents.size, np.int64),
         )
         roots = np.flatnonzero(waiting == 0)
         order[: len(roots)] = roots
-        _spread(*self.children, waiting, order, len(roots))
-        return order
+        return order[: _spread(*self.children, waiting, order, len(roots))]
 
     def relatives(self, v: int) -> list[int]:
         """Children, spouses, then grandparents and siblings; with repeats, and v among them."""
@@ -40,18 +39,28 @@ class Surroundings(NamedTuple):
             found += parents.of(parent).tolist() + children.of(parent)[: _CROWD // 3].tolist()
         return found
 
-    def descendants(self, v: int) -> np.ndarray:
-        """A mask that holds v too."""
-        waiting, found = np.ones(self.parents.size, np.int32), np.empty(self.parents.size, np.int64)
-        waiting[v], found[0] = 0, v
-        _spread(*self.children, waiting, found, 1)
-        return waiting <= 0
+
+class Descendants:
+    """Tells who descends from whom, at a cost that follows the descendants and not the graph."""
+
+    def __init__(self, around: Surroundings) -> None:
+        self._children = around.children
+        self._waiting = np.ones(around.children.size, np.int32)
+        self._found = np.empty(around.children.size, np.int64)
+
+    def among(self, v: int, others: np.ndarray) -> np.ndarray:
+        """Which of the others are v, or descend from it."""
+        self._waiting[v], self._found[0] = 0, v
+        count = _spread(*self._children, self._waiting, self._found, 1)
+        below = self._waiting[others] <= 0
+        self._waiting[self._found[:count]] = 1
+        return below
 
 
 @kernel
 def _spread(
     start: np.ndarray, children: np.ndarray, waiting: np.ndarray, found: np.ndarray, count: int
-) -> None:
+) -> int:
     """From the first `count` found, find each child once it has waited for enough parents."""
     done = 0
     while done < count:
@@ -61,3 +70,4 @@ def _spread(
                 found[count] = children[link]
                 count += 1
         done += 1
+    return count

@@ -19,6 +19,8 @@ class Learned(NamedTuple):
     untested: np.ndarray
     confidence: np.ndarray | None = None
     direction_confidence: np.ndarray | None = None
+    effect: np.ndarray | None = None
+    rows: np.ndarray | None = None
 
     @classmethod
     def empty(cls, size: int) -> Learned:

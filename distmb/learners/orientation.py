@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -16,7 +18,9 @@ from distmb.stats.statistics import TableStatistics
 _TIE = 1e-9
 
 
-def orient(run: Run, searches: Searches, edges: np.ndarray, store: list[VStructure]) -> Learned:
+def orient(
+    run: Run, searches: Searches, edges: np.ndarray, store: list[VStructure], by_score: bool = True
+) -> Learned:
     """Direct the edges by knowledge, V-structures, propagation and BIC.
 
     An edge's strength is -ln p of its weakest test.
@@ -27,7 +31,9 @@ def orient(run: Run, searches: Searches, edges: np.ndarray, store: list[VStructu
     loose = {(a, b) for a, others in enumerate(graph.loose) for b in others}
     statistics = run.statistics
     graph.extend(
-        partial(prefers_reverse, statistics) if isinstance(statistics, TableStatistics) else None
+        partial(prefers_reverse, statistics)
+        if by_score and isinstance(statistics, TableStatistics)
+        else None
     )
     parents = graph.parent_lists()
     arcs = zip(parents.other.tolist(), parents.owner.tolist(), strict=True)
@@ -39,7 +45,7 @@ def orient(run: Run, searches: Searches, edges: np.ndarray, store: list[VStructu
     return Learned(parents, directed, strength, searches.untested[links].all(axis=0))
 
 
-def spanning_forest(run: Run, associates: Associates) -> Learned:
+def spanning_forest(run: Run, associates: Associates, by_score: bool = True) -> Learned:
     """A stopgap for a search that ran out of time: the strongest sure pairs that form no loop."""
     from scipy.sparse import csgraph, csr_array
 
@@ -50,21 +56,26 @@ def spanning_forest(run: Run, associates: Associates) -> Learned:
     ends = np.array(csgraph.minimum_spanning_tree(matrix).nonzero(), np.int64)
     edges = log_p == REQUIRED
     edges[lists.find(ends, ends[::-1])] = True
-    return orient(run, Searches.before_any_test(associates), edges, [])
+    return orient(run, Searches.before_any_test(associates), edges, [], by_score)
 
 
 def prefers_reverse(
     statistics: TableStatistics, a: int, b: int, parents_of_a: set[int], parents_of_b: set[int]
 ) -> bool:
     """Whether b -> a has a higher BIC than a -> b, on the rows complete for both families."""
-    variables = sorted({a, b, *parents_of_a, *parents_of_b})
-    local = TableStatistics(statistics.table.select(variables).complete_rows())
+    variables: Sequence[int] = range(len(statistics))
+    local = statistics
+    if not statistics.gains_add_up:
+        variables = sorted({a, b, *parents_of_a, *parents_of_b})
+        local = statistics.of(statistics.table.select(variables).complete_rows())
     if not local.rows:
         return False
     score = "bic" if local.table.kinds == {"categorical"} else None
 
     def gain(child: int, parent: int, others: set[int]) -> float:
-        child, parent, *given = np.searchsorted(variables, [child, parent, *sorted(others)])
+        child, parent, *given = (
+            bisect_left(variables, v) for v in (child, parent, *sorted(others))
+        )
         return local.gains(child, [parent], given, score)[0]
 
     forward, reverse = gain(b, a, parents_of_b), gain(a, b, parents_of_a)

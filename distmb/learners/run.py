@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -62,6 +62,14 @@ class Run:
         except OutOfTime:
             self.partial = True
         return latest()
+
+    def even_out_of_time(
+        self, step: Callable[[Run, Learned], Learned], learned: Learned
+    ) -> Learned:
+        """Apply a short last step, which is done in this thread if the time limit has passed."""
+        with suppress(OutOfTime):
+            return step(self, learned)
+        return step(self.inline(), learned)
 
     def map(
         self,

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from distmb.data.table import Column
-from distmb.model.families import Family, Tabular
 from distmb.model.network import Model
+from distmb.parameters.families import Family, Tabular
 
 # Each variable's levels; the cuts between them on a hidden score; and what each level of each
 # parent adds to that score. The numbers are invented to be plausible: nothing here was measured.

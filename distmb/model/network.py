@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,12 +14,12 @@ from distmb.data.table import Column
 from distmb.data.types.known import level_index
 from distmb.graph.blanket import Edge, blanket_in_dag
 from distmb.model.blanket import Blanket, member_tables
-from distmb.model.families import Family, draw
 from distmb.model.inference.posterior import log_likelihood, posterior
-from distmb.model.inference.query import Parameters
 from distmb.model.result import Result
 from distmb.model.rows import Rows, training_values
 from distmb.model.stats import Stats
+from distmb.parameters.families import Continuous, Family, draw
+from distmb.parameters.joint import Parameters, parents_first
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -123,10 +122,10 @@ class Network(Result):
             `transpose`, `decimal`, `skip_rows`, `header` or `encoding`, as for `distmb.learn`.
             `missing` adds to the markers that the network was learned with.
         """
-        from distmb.model.estimate import estimate_all  # SciPy is slow to import.
+        from distmb.model.fitting import fit_families  # It loads the compiler.
 
         values = training_values(data, self.columns, self.settings.get("missing"), reading)
-        return Model(self, estimate_all(self.columns, self.edges, values))
+        return Model(self, fit_families(self.columns, self.edges, self.settings, values))
 
     def __repr__(self) -> str:
         return f"Network({len(self.columns)} nodes, {len(self.edges)} edges)"
@@ -198,7 +197,10 @@ class Model(Network):
         for name, family in self.families.items():
             values = draw(family, [drawn[parent] for parent in family.parents], rng.random(rows))
             size = self.parameters.sizes[name]
-            drawn[name] = values.astype(np.min_scalar_type(-size) if size else float)
+            if isinstance(family, Continuous):
+                drawn[name] = family.support.keep(values)
+            else:
+                drawn[name] = values.astype(np.min_scalar_type(-size))
         return pd.DataFrame({c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns})
 
     def _modelled(self, name: str) -> Column:
@@ -230,14 +232,6 @@ class Model(Network):
 
     def __repr__(self) -> str:
         return f"Model({len(self.columns)} nodes, {len(self.edges)} edges)"
-
-
-def parents_first(parents: Mapping[str, Iterable[str]]) -> list[str]:
-    """A topological order that depends on the names alone."""
-    try:
-        return list(TopologicalSorter({n: parents[n] for n in sorted(parents)}).static_order())
-    except CycleError as error:
-        raise ValueError(f"the arcs form a cycle: {listing(error.args[1])}") from None
 
 
 def _decode(column: Column, values: np.ndarray | None, rows: int) -> Any:

@@ -16,13 +16,10 @@ import pandas as pd
 from distmb.data.cells import Missing, both_missing
 from distmb.data.files.read import read_table
 from distmb.data.files.spreadsheet import escape
+from distmb.data.grid import is_blank
 from distmb.data.messages import DataWarning, listing
 from distmb.data.table import Column
 from distmb.data.types.known import BLANK, UNSEEN, column_values, text_types
-
-
-def is_blank(values: np.ndarray) -> np.ndarray:
-    return np.isnan(values) if values.dtype.kind == "f" else values < 0
 
 
 def _folded(name: str) -> str:

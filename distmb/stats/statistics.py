@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,15 +12,16 @@ from distmb.data.table import MISSING, Table
 from distmb.jit import kernel
 from distmb.stats.chi_square import log_p
 from distmb.stats.counts import BITSET_LEVELS
-from distmb.stats.covariance import MOST_INDICATORS
-from distmb.stats.routines import Routine, gain, run_test
-from distmb.stats.scores.catalog import SCORES, usual_score
+from distmb.stats.routines import Bound, Routine, gain, run_test
+from distmb.stats.scores.catalog import SCORES, WHOLE_FAMILIES, usual_score
+from distmb.stats.terms import Terms, terms_of
 from distmb.stats.tests.catalog import TESTS, usual_test
 from distmb.stats.tests.g2 import ROWS_PER_CELL
 from distmb.stats.tests.prescreen import may_depend
 from distmb.stats.work import Work
 from distmb.stats.workspace import Workspace
 
+T = TypeVar("T")
 Variables = Sequence[int] | np.ndarray
 
 
@@ -109,69 +110,113 @@ def _noted() -> list[Work]:
 
 
 class TableStatistics(Statistics):
-    """A table, with a test and a score that are chosen by name or else by its kinds of column."""
+    """A table with its test and its scores. Unless `flexible`, they see only straight lines."""
 
     def __init__(
-        self,
-        table: Table,
-        test: str | None = None,
-        score: str | None = None,
-        rows_per_cell: float = ROWS_PER_CELL,
+        self, table: Table, flexible: bool = True, rows_per_cell: float = ROWS_PER_CELL
     ) -> None:
         super().__init__()
-        self.table = table
+        self.table, self.flexible, self.rows_per_cell = table, flexible, float(rows_per_cell)
         self.names, self.rows = table.names, table.rows
-        self.rows_per_cell = float(rows_per_cell)
-        self._chosen = test, score
-        self.test_name, self.score_name = test or usual_test(table), score or usual_score(table)
-
-    @property
-    def test(self) -> Routine:
-        return self.workspace.part(TESTS[self.test_name], self.table, self.rows_per_cell).routine
-
-    @property
-    def score(self) -> Routine:
-        return self.score_named(self.score_name)
-
-    def score_named(self, name: str) -> Routine:
-        return self.workspace.part(SCORES[name], self.table).routine
+        self.test_name, self.score_name = usual_test(table, flexible), usual_score(table)
 
     def of(self, table: Table) -> TableStatistics:
         """The same choices on another table, such as a part of this one."""
-        return TableStatistics(table, *self._chosen, self.rows_per_cell)
+        return TableStatistics(table, self.flexible, self.rows_per_cell)
+
+    def straight(self) -> TableStatistics:
+        return TableStatistics(self.table, False, self.rows_per_cell)
 
     def content(self) -> tuple[Any, ...]:
-        return [column.kind for column in self.table.columns], self.table.codes
+        table, facts = self.table, self.table.facts
+        knots = [scale.values for scale in table.scales if scale and scale.is_warped]
+        kinds = [column.kind for column in table.columns]
+        by_row = [facts.clusters, *facts.set_by_hand, *facts.set_by_hand.values()]
+        return kinds, table.codes, *knots, facts.worth, *by_row
 
     @property
     def derived_bytes(self) -> int:
-        """About what a process needs beside the table: bitsets, and any indicator columns."""
+        """About what a process needs beside the table: a bitset for each level."""
         levels = self.table.levels
-        mixed = len(self.table.kinds) > 1
-        columns = np.clip(levels - 1, 1, MOST_INDICATORS).sum() if mixed else 0
-        return int(self.rows * (levels[levels <= BITSET_LEVELS].sum() / 8 + 2 * columns))
+        return int(self.rows * levels[levels <= BITSET_LEVELS].sum() / 8)
+
+    @property
+    def test(self) -> Routine:
+        return self.test_named(self.test_name)
+
+    def test_named(self, name: str) -> Routine:
+        return self.workspace.part(TESTS[name], self.scored, self.rows_per_cell).routine
+
+    def may_depend(self, ys: range, xs: range, log_alpha: float) -> np.ndarray:
+        return may_depend(self.workspace, self.scored, self.test_name, ys, xs, log_alpha)
+
+    def score(self, name: str | None = None) -> Routine:
+        """By default, the straight score by gains. Give it a child as `as_child` numbers it."""
+        return self.part(SCORES[name or self.score_name]).routine
+
+    def part(self, make: Callable[[Workspace, Table], Bound]) -> Bound:
+        """This thread's instance of a score or a regression, whose state can be read."""
+        return self.workspace.part(make, self.scored)
+
+    def shared(self, make: Callable[[Table], T]) -> T:
+        return self.workspace.shared(make, self.scored)
+
+    def as_child(self, v: int) -> int:
+        """v or, if experiments set it, a twin that is blank in those rows."""
+        return self._twins.get(v, v)
 
     @cached_property
     def gains_add_up(self) -> bool:
-        """Whether all gains rest on the same rows, so that their order is of no account."""
-        return bool(self.table.codes.min() != MISSING)
+        """Whether all gains of a child rest on the same rows, so that their order is of no account."""
+        return not self.table.has_blanks.any()
 
-    def may_depend(self, ys: range, xs: range, log_alpha: float) -> np.ndarray:
-        return may_depend(self.workspace, self.table, ys, xs, log_alpha)
+    @property
+    def terms(self) -> Terms:
+        return self.shared(terms_of)
 
     def gains(
         self, child: int, others: Variables, parents: Variables = (), score: str | None = None
     ) -> np.ndarray:
         """What the child's score gains by each of the others as one more parent."""
+        if score in WHOLE_FAMILIES:
+            before = self.family_score(child, parents, score)
+            return np.array(
+                [self.family_score(child, [*parents, x], score) - before for x in others]
+            )
         out = np.empty(len(others))
-        routine = self.score_named(score or self.score_name)
-        _gain_each(routine, indices(others), child, indices(parents), out)
+        _gain_each(self.score(score), indices(others), self.as_child(child), indices(parents), out)
         return out
 
     def family_score(self, child: int, parents: Variables, score: str | None = None) -> float:
         """What the child's score gains by all its parents."""
-        steps = (self.gains(child, [x], parents[:i], score) for i, x in enumerate(parents))
-        return float(sum(step.item() for step in steps))
+        if score not in WHOLE_FAMILIES:
+            steps = (self.gains(child, [x], parents[:i], score) for i, x in enumerate(parents))
+            return float(sum(step.item() for step in steps))
+        return evaluate(self.score(score), 0, self.as_child(child), sorted(parents))
+
+    @cached_property
+    def _twins(self) -> dict[int, int]:
+        masks = self.table.facts.set_by_hand
+        targets = [v for v, name in enumerate(self.names) if name in masks] if masks else []
+        return {v: len(self) + i for i, v in enumerate(targets)}
+
+    @property
+    def scored(self) -> Table:
+        """The table, followed by the twins."""
+        return self.workspace.shared(self._with_twins) if self._twins else self.table
+
+    def _with_twins(self) -> Table:
+        table = self.table.select([*range(len(self)), *self._twins])
+        for v, twin in self._twins.items():
+            table.codes[twin, table.facts.set_by_hand[self.names[v]]] = MISSING
+        return table
+
+
+def evaluate(routine: Routine, x: int, child: int, parents: Variables) -> float:
+    """Call a score or a regression once."""
+    out = np.empty(1)
+    _gain_each(routine, indices([x]), int(child), indices(parents), out)
+    return out.item()
 
 
 @kernel

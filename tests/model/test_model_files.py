@@ -20,7 +20,7 @@ from distmb.data.messages import DataWarning
 from distmb.data.table import Column
 from distmb.export.formats import read_edges, write_csv
 from distmb.model.example import qoe_model
-from distmb.model.families import Tabular
+from distmb.parameters.families import Tabular
 from distmb.model.stats import Stats
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")

@@ -11,8 +11,8 @@ import scipy.optimize
 from distmb import Network
 from distmb.data.table import Column
 from distmb.model.example import qoe_model, random_model
-from distmb.model.families import Sparse
-from distmb.model.regression import blas
+from distmb.parameters.families import Sparse
+from distmb.parameters.additive_prior import blas
 
 
 def network_of(frame, arcs):

@@ -13,7 +13,8 @@ import distmb
 from distmb.data.messages import DataWarning
 from distmb.data.table import Column
 from distmb.model.example import qoe_model, random_model
-from distmb.model.families import Linear, Logistic, Tabular, Term
+from distmb.parameters.families import Linear, Logistic, Tabular
+from distmb.parameters.terms import Term
 from distmb.model.inference import elimination
 from distmb.model.inference.gaussian import solve
 from distmb.model.inference.query import ask

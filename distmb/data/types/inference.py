@@ -13,7 +13,7 @@ import pandas as pd
 from distmb.data import grid
 from distmb.data.cells import EXACT, Blanks, Missing, is_number
 from distmb.data.messages import listing
-from distmb.data.table import MAX_LEVELS, MISSING, Column, Kind, Level, split
+from distmb.data.table import MAX_LEVELS, MISSING, Column, Kind, Level, Scale, split
 from distmb.data.types import labels, missing_codes, numerals, scan, whole_numbers
 from distmb.data.types.histogram import (
     SENTINELS,
@@ -38,6 +38,7 @@ class TypeInference:
     missing: Missing
     types: Mapping[str, Override]
     found: dict[int, Column | Histogram] = field(default_factory=dict)
+    scales: dict[int, Scale] = field(default_factory=dict)
     # The cells that were taken as missing unasked, and the user's own objects for numbers.
     _codes_for_missing: dict[int, list] = field(default_factory=dict)
     _objects: dict[int, dict[Any, Level]] = field(default_factory=dict)
@@ -91,13 +92,12 @@ class TypeInference:
     def measure(self, variables: Sequence[int], block: np.ndarray, reasons: Sequence[str]) -> None:
         """Settle columns as continuous."""
         block = block.astype(float, copy=False)
-        self.codes[variables], ranked = grid.place(block)
+        self.codes[variables], scales = grid.place(block)
+        self.scales.update(zip(variables, scales, strict=True))
         seen = self.rows - np.isnan(block).sum(axis=1)
         ends = np.fmin.reduce(block, axis=1), np.fmax.reduce(block, axis=1)
         suspect = np.isin(ends[0], SENTINELS) | np.isin(ends[1], SENTINELS)
         for i, (v, reason) in enumerate(zip(variables, reasons, strict=True)):
-            if ranked[i]:
-                reason += "; ranked for skew or outliers"
             if suspect[i]:
                 reason += sentinel_hint(np.unique(block[i])[: None if seen[i] == self.rows else -1])
             self.settle(v, "continuous", reason, int(seen[i]))

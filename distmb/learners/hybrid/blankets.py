@@ -13,7 +13,9 @@ import numpy as np
 
 from distmb.data.constraints import Constraints
 from distmb.learners.blankets.found import Found, read_blankets
-from distmb.learners.hybrid.pipeline import hybrid, loose_limits, search
+from distmb.learners.hybrid import tuning
+from distmb.learners.hybrid.pipeline import hybrid, learn_network
+from distmb.learners.hybrid.search import Options, loose_limits
 from distmb.learners.learned import Arcs
 from distmb.learners.run import Run
 from distmb.learners.scan import Scan, scan_in_blocks
@@ -22,10 +24,6 @@ from distmb.local.genpc import backward_pc
 from distmb.local.separators import Limits
 from distmb.runtime.map import OutOfTime, serial
 from distmb.stats.statistics import TableStatistics
-
-REGION = 80  # about so many columns surround a target; a smaller table is learned whole
-_GROWTHS = 3
-_STRONGEST = 4  # associates taken along with a variable's neighbours
 
 
 class Question(NamedTuple):
@@ -41,7 +39,9 @@ def hybrid_blankets(
     """Read each blanket off the network of its region, or off the whole one if that is cheaper."""
     blankets = {target: Found({}, finished=False) for target in targets}
     try:
-        if run.size > REGION * len(targets) and _grow_regions(run, blankets, alpha, effort):
+        if run.size > tuning.TARGET_REGION * len(targets) and _grow_regions(
+            run, blankets, alpha, effort
+        ):
             return list(blankets.values())
     except OutOfTime:
         run.partial = True
@@ -56,7 +56,7 @@ def _grow_regions(run: Run, blankets: dict[int, Found], alpha: float | None, eff
     answers.ask(map(Question, blankets))
     questions = {t: {Question(v) for v in (t, *answers.found[Question(t)])} for t in blankets}
     regions: dict[int, list[int]] = {}
-    for _ in range(_GROWTHS):
+    for _ in range(tuning.GROWTHS):
         answers.ask(question for asked in questions.values() for question in asked)
         wider = {target: answers.region(asked) for target, asked in questions.items()}
         todo = [
@@ -64,7 +64,7 @@ def _grow_regions(run: Run, blankets: dict[int, Found], alpha: float | None, eff
         ]
         if not todo:
             break
-        if _GROWTHS * sum(map(len, wider.values())) > run.size:
+        if tuning.GROWTHS * sum(map(len, wider.values())) > run.size:
             return False
         regions = wider
         arguments = run.constraints, alpha, effort, run.seed
@@ -135,7 +135,7 @@ def _pick(
     """The strongest of a scan's finds and, if nothing was given, the variable's neighbours."""
     (v, others, given), log_p = item
     ranked = log_p.argsort(kind="stable")[: 4 * MOST_ASSOCIATES]
-    picked = others[ranked[:_STRONGEST]].tolist()
+    picked = others[ranked[: tuning.COMPANIONS]].tolist()
     if not given:
         kept = backward_pc(statistics, v, others[ranked], log_p[ranked], limits).kept
         picked += others[ranked[kept]].tolist() + constraints.required_neighbours(v)
@@ -154,7 +154,7 @@ def _learn_region(
     run = Run(
         serial(), statistics.of(statistics.table.select(region)), constraints.select(region), seed
     )
-    *_, network = search(run, alpha, effort, width=len(statistics))
+    *_, network = learn_network(run, Options(alpha, effort, width=len(statistics)))
     arcs = network().arcs()
     statistics.add_work(run.work._replace(untestable=region[run.work.untestable]))
     return arcs._replace(tails=region[arcs.tails], heads=region[arcs.heads])

@@ -2,91 +2,145 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
+from distmb.data import grid
 from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import Associates, Searches
-from distmb.graph.surroundings import Surroundings
-from distmb.learners.run import Run
-from distmb.learners.screen import Pairs
-from distmb.stats.statistics import TableStatistics
+from distmb.graph.surroundings import Descendants
+from distmb.learners.hybrid import tuning
+from distmb.learners.hybrid.scoring import Round
+from distmb.learners.run import Run, join
+from distmb.stats.scores.catalog import usual_score
+from distmb.stats.statistics import TableStatistics, indices
 
-_STRONGEST = 12  # associates that are candidates whatever the tests say
-_ASSOCIATES_TRIED = 200
-_PROPOSALS = 3  # a variable and round
-_NEARLY = 6.0  # how far a proposal may fall short of gaining
-
-# The scan for hidden parents.
-_MOST_TO_SCAN = 2000  # variables; it costs several screens
-_SMALL_TABLE = 32  # cells
-_LENIENT = -3.0  # log alpha
-_RESCORED = 8
+_STANDARD_ERRORS = 5.0  # which a product of three independent columns seldom reaches
 
 
-def first_proposals(associates: Associates, searches: Searches) -> Adjacency:
+class _Proposals(NamedTuple):
+    child: np.ndarray
+    parent: np.ndarray
+
+
+def strongest_first(associates: Associates) -> tuple[Adjacency, np.ndarray]:
+    """Each variable's associates in that order, and the link that each entry came from."""
+    links = np.lexsort((associates.log_p, associates.lists.owner))
+    return Adjacency(associates.lists.start, associates.lists.other[links]), links
+
+
+def first_proposals(ranked: Adjacency, links: np.ndarray, searches: Searches) -> Adjacency:
     """Each variable's GenPC set, its strongest associates, then those whose set holds it."""
-    lists, owner = associates.lists, associates.lists.owner
-    by_strength = np.lexsort((associates.log_p, owner))
-    rank = np.empty(len(owner), np.int64)
-    rank[by_strength] = np.arange(len(owner)) - lists.start[owner]
-    tier = np.select(
-        [searches.kept, rank < _STRONGEST, searches.kept[searches.mirror()]], [0, 1, 2], 3
+    owner = ranked.owner
+    strong = np.arange(len(links)) - ranked.start[owner] < tuning.STRONGEST
+    turn = np.select(
+        [searches.kept[links], strong, searches.kept[searches.mirror()][links]], [0, 1, 2], 3
     )
-    links = by_strength[tier[by_strength] < 3]
-    links = links[np.argsort(owner[links] * 3 + tier[links], kind="stable")]
-    return Adjacency.of_sizes(np.bincount(owner[links], minlength=lists.size), lists.other[links])
+    (chosen,) = (turn < 3).nonzero()
+    chosen = chosen[np.argsort(owner[chosen] * 3 + turn[chosen], kind="stable")]
+    return Adjacency.of_sizes(
+        np.bincount(owner[chosen], minlength=ranked.size), ranked.other[chosen]
+    )
+
+
+def joint_parents(run: Run, associates: Adjacency) -> dict[int, list[int]]:
+    """For a few variables, two others that tell nothing of it alone but much together, as in XOR."""
+    loneliest = np.sort(np.argsort(associates.degrees, kind="stable")[: tuning.JOINT_COLUMNS])
+    related = associates.find(loneliest[:, None], loneliest) >= 0
+    (triples,) = run.map("widen", _find_triples, [loneliest], related, label=run.label)
+    return {v: [a, b] for v, a, b in triples.tolist()}
+
+
+def _find_triples(
+    statistics: TableStatistics, related: np.ndarray, variables: np.ndarray
+) -> np.ndarray:
+    """By the mean product of three standardised columns. Such effects show in few rows."""
+    table = statistics.table.select(variables)
+    codes = table.codes[:, table.rows_by_content[: tuning.JOINT_ROWS]]
+    for v in np.flatnonzero(table.is_kind("categorical")):
+        codes[v] = codes[v] == np.bincount(codes[v][codes[v] >= 0], minlength=1).argmax()
+    z, _ = grid.centre(codes, np.float32)
+    z = (z / (z.std(axis=1, keepdims=True) + np.float32(1e-6))).clip(-2.5, 2.5)
+    apart, triples = ~related & ~np.eye(len(z), dtype=bool), []
+    for v in range(len(z)):
+        (others,) = apart[v].nonzero()
+        products = abs((z[others] * z[v]) @ z[others].T)
+        np.fill_diagonal(products, 0)
+        if len(others):
+            a, b = others[list(np.unravel_index(products.argmax(), products.shape))]
+            each = z[v] * z[a] * z[b]
+            if products.max() > _STANDARD_ERRORS * np.sqrt(each @ each / table.facts.worth):
+                triples.append(variables[[v, a, b]])
+    return indices(triples).reshape(-1, 3)
 
 
 def widen(
-    run: Run,
-    variables: np.ndarray,
-    candidates: Adjacency,
-    around: Surroundings,
-    associates: Associates,
-    penalty: float,
+    run: Run, this: Round, variables: np.ndarray, candidates: Adjacency, ranked: Adjacency
 ) -> Adjacency:
     """New candidates that would raise a variable's score, or nearly; proposed both ways."""
-    arguments = run.constraints, candidates, around, associates, penalty
-    a, b, _ = run.each_variable("widen", _widen_one, *arguments, variables=variables, returns=Pairs)
-    return Adjacency.of_pairs(run.size, np.append(a, b), np.append(b, a))
+    if not len(variables):
+        return Adjacency.empty(run.size)
+    blocks = [
+        (block, candidates.select(block), ranked.select(block)) for block in run.blocks(variables)
+    ]
+    found = run.map(
+        "widen",
+        _widen_block,
+        blocks,
+        this,
+        run.constraints,
+        label=lambda b: run.label(b[0]),
+        returns=_Proposals,
+    )
+    return Adjacency.of_pairs(run.size, *join(found)).both_ways()
 
 
-def _widen_one(
+def _widen_block(
     statistics: TableStatistics,
+    this: Round,
     constraints: Constraints,
-    candidates: Adjacency,
-    around: Surroundings,
-    associates: Associates,
-    penalty: float,
-    v: int,
-) -> Pairs:
-    parents = around.parents.of(v)
-    eligible = ~around.descendants(v)
-    eligible[candidates.of(v)] = False
-    if constraints:
-        eligible &= constraints.possible_parents(v)
-    pool = associates.lists.other[associates.strongest_first(v)]
-    pool = pool[eligible[pool]][:_ASSOCIATES_TRIED]
-    if len(parents) and len(statistics) <= _MOST_TO_SCAN:
-        eligible[pool] = False
-        pool = np.append(pool, _hidden_parents(statistics, v, parents, eligible.nonzero()[0]))
-    gains = statistics.gains(v, pool, parents)
-    best = (-gains).argsort(kind="stable")[:_PROPOSALS]
-    best = best[gains[best] > penalty - _NEARLY]
-    return Pairs(np.full(len(best), v), pool[best], -gains[best])
+    block: tuple[np.ndarray, Adjacency, Adjacency],
+) -> _Proposals:
+    variables, candidates, ranked = block
+    descendants, size, found = Descendants(this.around), len(statistics), []
+    taken = np.zeros(size, bool)
+    for i, v in enumerate(variables.tolist()):
+        parents, associates = this.around.parents.of(v), ranked.of(i)
+        # A stretch of all the columns, which is shorter the more variables there are to serve.
+        stretch = min(size, tuning.HIDDEN_PARENT_TESTS // size) if len(parents) else 0
+        pool = np.append(associates, (v + this.number * stretch + np.arange(stretch)) % size)
+        taken[candidates.of(i)] = True
+        eligible = ~descendants.among(v, pool) & ~taken[pool]
+        if constraints:
+            eligible &= constraints.allows(pool, v)
+        tried = associates[eligible[: len(associates)]][: tuning.ASSOCIATES_TRIED]
+        taken[tried] = True
+        strangers = pool[len(associates) :][eligible[len(associates) :]]
+        strangers = np.sort(strangers[~taken[strangers]])
+        taken[tried] = taken[candidates.of(i)] = False
+        if len(strangers):
+            tried = np.append(tried, _hidden_parents(statistics, this, v, parents, strangers))
+        gains = statistics.gains(v, tried, parents, usual_score(statistics.table, this.flexible[v]))
+        best = (-gains).argsort(kind="stable")[: tuning.PROPOSALS]
+        best = best[gains[best] > this.penalty - tuning.NEARLY]
+        found.append(_Proposals(np.full(len(best), v), tried[best]))
+    return join(found)
 
 
 def _hidden_parents(
-    statistics: TableStatistics, v: int, parents: np.ndarray, others: np.ndarray
+    statistics: TableStatistics, this: Round, v: int, parents: np.ndarray, others: np.ndarray
 ) -> np.ndarray:
     """Those that show no effect alone, but do beside as many parents as a small table holds."""
     levels = statistics.table.levels
-    if levels[v] * levels[parents].prod(dtype=float) > _SMALL_TABLE:
+    if not levels[v]:
+        return others  # Scoring a regression is as cheap as testing it.
+    if levels[v] * levels[parents].prod(dtype=float) > tuning.SMALL_TABLE:
         parents = parents[statistics.scan(v, parents).log_p.argsort(kind="stable")]
-        parents = parents[levels[v] * levels[parents].cumprod(dtype=float) <= _SMALL_TABLE]
+        parents = parents[levels[v] * levels[parents].cumprod(dtype=float) <= tuning.SMALL_TABLE]
     if not len(parents):
         return parents
-    log_p = statistics.tests(others[None], [v], [parents], cutoff=_LENIENT).log_p
-    best = log_p.argsort(kind="stable")[:_RESCORED]
-    return others[best[log_p[best] < _LENIENT]]
+    log_p = statistics.scan(v, others, parents, cutoff=tuning.LENIENT).log_p
+    best = log_p.argsort(kind="stable")[: tuning.RESCORED]
+    return others[best[log_p[best] < tuning.LENIENT]]

@@ -1,4 +1,4 @@
-"""The fan-out that scores parent sets, and the one that weighs the final arcs."""
+"""The fan-out that scores parent sets: for each variable, those that nearby orders would ask for."""
 
 from __future__ import annotations
 
@@ -11,39 +11,69 @@ import numpy as np
 from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.families import Families
-from distmb.graph.surroundings import Surroundings
-from distmb.learners.run import Run
-from distmb.local.parent_sets import (
-    MOST_CANDIDATES,
-    OFFERED,
-    PATIENCE,
-    UNPENALISED,
-    Scoring,
-    Sets,
-    parent_sets,
-)
-from distmb.stats.statistics import TableStatistics
-
-_FIRST_CANDIDATES = 24
-_FRESH_CANDIDATES = 12  # a round
-_MOST_INHERITED = 12  # parents that tests may hand over; more are left by tests that could not run
-_SCORES = 2500  # small ones, a variable and round
-_RANDOM_OFFERS = 24
-
-
-class _Scored(NamedTuple):
-    sizes: np.ndarray
-    candidates: np.ndarray
-    counts: np.ndarray
-    masks: np.ndarray
-    values: np.ndarray
+from distmb.graph.surroundings import Descendants, Surroundings
+from distmb.learners.hybrid import tuning
+from distmb.learners.run import Run, join
+from distmb.local.parent_sets import MOST_CANDIDATES, Offers, Problem, Sets, parent_sets
+from distmb.stats.scores.catalog import usual_score
+from distmb.stats.statistics import TableStatistics, indices
 
 
 class Round(NamedTuple):
+    """What all the tasks of one round share."""
+
     number: int
     seed: int
-    penalty: float
+    penalty: float  # for each edge
     effort: float
+    around: Surroundings
+    flexible: np.ndarray  # the variables that straight lines and Gaussian noise do not fit
+    joint: dict[int, list[int]]  # for a few variables, two parents that may act only together
+
+
+class Rivals(NamedTuple):
+    """Where the last annealing runs ended, as masks of candidates: by variable, then by run."""
+
+    before: np.ndarray
+    neighbours: np.ndarray
+
+
+class Standing(NamedTuple):
+    """How far each variable's search has come."""
+
+    moved: np.ndarray  # It has a new place in the graph, or in a rival worth a look.
+    doublings: np.ndarray  # of its budget
+    starved: np.ndarray  # Its budget ran out last time.
+    is_flexible: np.ndarray  # Its known sets have the flexible score.
+    rivals_before: np.ndarray
+    rivals_neighbours: np.ndarray
+
+    @classmethod
+    def at_start(cls, size: int) -> Standing:
+        rivals = np.zeros((2, size, tuning.RUNS), np.int64)
+        return cls(
+            np.ones(size, bool), np.zeros(size, np.int64), *np.zeros((2, size), bool), *rivals
+        )
+
+
+class _Block(NamedTuple):
+    """One task's variables, with their part of what is known."""
+
+    variables: np.ndarray
+    known: Families
+    proposals: Adjacency
+    standing: Standing
+
+
+class _Scored(NamedTuple):
+    """Families as flat arrays."""
+
+    candidate_counts: np.ndarray
+    candidates: np.ndarray
+    set_counts: np.ndarray
+    masks: np.ndarray
+    values: np.ndarray
+    starved: np.ndarray
 
 
 def score_families(
@@ -51,83 +81,176 @@ def score_families(
     this: Round,
     known: Families,
     proposals: Adjacency,
-    around: Surroundings,
-    changed: np.ndarray,
+    standing: Standing,
+    variables: np.ndarray,
 ) -> Families:
-    """Add the proposed candidates, and search again wherever they or the parents have changed."""
-    tails, heads = run.constraints.required.T
-    required = Adjacency.of_pairs(run.size, heads, tails)
-    arguments = this, run.constraints, required, known, proposals, around, changed
-    sizes, candidates, counts, masks, values = run.each_variable(
-        "parent sets", _score_one, *arguments, returns=_Scored
+    """Add the proposed candidates, and search these variables again. Updates `standing`."""
+    if not len(variables):
+        return known
+    blocks = [
+        _Block(
+            block,
+            known.select(block),
+            proposals.select(block),
+            Standing._make(a[block] for a in standing),
+        )
+        for block in run.blocks(variables)
+    ]
+    parts = run.map(
+        "parent sets",
+        _score_block,
+        blocks,
+        this,
+        run.constraints,
+        label=lambda b: run.label(b.variables),
+        returns=_Scored,
     )
-    return Families(
-        Adjacency.of_sizes(sizes, candidates), Adjacency.of_sizes(counts, masks), values
+    new: _Scored = join(parts)
+    standing.moved[variables], standing.is_flexible[variables] = False, this.flexible[variables]
+    standing.starved[variables] = new.starved & (
+        standing.doublings[variables] < tuning.MOST_DOUBLINGS
+    )
+    standing.doublings[variables] += standing.starved[variables]
+    candidates = Adjacency.of_sizes(new.candidate_counts, new.candidates)
+    return known.updated(
+        variables, Families(candidates, Adjacency.of_sizes(new.set_counts, new.masks), new.values)
     )
 
 
-def _score_one(
+def _score_block(
+    statistics: TableStatistics, this: Round, constraints: Constraints, block: _Block
+) -> _Scored:
+    descendants, standing = Descendants(this.around), block.standing
+    lists, found, starved = [], [], []
+    for i, v in enumerate(block.variables.tolist()):
+        old = block.known.candidates.of(i).tolist()
+        candidates = _candidates(this, constraints, v, old, block.proposals.of(i).tolist())
+        sets, ran_out = (
+            Sets(block.known.sets.of(i), block.known.values[block.known.sets.span(i)]),
+            False,
+        )
+        if standing.is_flexible[i] != this.flexible[v]:
+            sets = Sets.none()
+        if (
+            standing.moved[i]
+            or standing.starved[i]
+            or len(candidates) > len(old)
+            or not len(sets.masks)
+        ):
+            budget = tuning.SCORES * this.effort * 2 ** standing.doublings[i]
+            below = descendants.among(v, candidates)
+            rivals = Rivals(standing.rivals_before[i], standing.rivals_neighbours[i])
+            sets, ran_out = _search(
+                statistics, this, constraints, v, candidates, below, rivals, sets, budget
+            )
+        lists.append(candidates)
+        found.append(sets)
+        starved.append(ran_out)
+    return _Scored(
+        indices([len(candidates) for candidates in lists]),
+        join(lists),
+        indices([len(sets.masks) for sets in found]),
+        *join(found),
+        np.array(starved),
+    )
+
+
+def _candidates(
+    this: Round, constraints: Constraints, v: int, old: list[int], proposed: list[int]
+) -> np.ndarray:
+    """The old ones keep their places, since masks refer to those. The required ones come first."""
+    required, parents = constraints.required_parents(v), this.around.parents.of(v).tolist()
+    if not constraints.may_be_child[v]:
+        return indices(required)
+    wanted = [
+        *old,
+        *required,
+        *parents,
+        *this.joint.get(v, ()),
+        *proposed,
+        *this.around.relatives(v),
+    ]
+    candidates = indices([u for u in dict.fromkeys(wanted) if u != v])
+    if constraints:
+        candidates = candidates[constraints.allows(candidates, v)]
+    room = len(old) + tuning.FRESH_CANDIDATES if old else len(required) + tuning.FIRST_CANDIDATES
+    return candidates[: min(room, MOST_CANDIDATES)]
+
+
+def _search(
     statistics: TableStatistics,
     this: Round,
     constraints: Constraints,
-    required: Adjacency,
-    known: Families,
-    proposals: Adjacency,
-    around: Surroundings,
-    changed: np.ndarray,
     v: int,
-) -> _Scored:
-    old, fixed, parents = (a.of(v).tolist() for a in (known.candidates, required, around.parents))
-    wanted = [*old, *fixed, *parents, *proposals.of(v).tolist(), *around.relatives(v)]
-    listed = [u for u in dict.fromkeys(wanted) if u != v]
-    candidates = np.array(listed, np.int64)
-    if constraints:
-        candidates = candidates[constraints.allows(candidates, v)]
-    room = len(old) + _FRESH_CANDIDATES if old else len(fixed) + _FIRST_CANDIDATES
-    candidates = candidates[: min(room, MOST_CANDIDATES)]
+    candidates: np.ndarray,
+    below: np.ndarray,
+    rivals: Rivals,
+    known: Sets,
+    budget: float,
+) -> tuple[Sets, bool]:
+    bit = {u: 1 << i for i, u in enumerate(candidates.tolist())}
+    parents, children = (side.of(v).tolist() for side in this.around)
+    required = (1 << len(constraints.required_parents(v))) - 1
+    inherited = parents[: None if this.number else tuning.MOST_INHERITED]
+    present = required | sum(bit.get(u, 0) for u in inherited)
+    together = sum(bit.get(u, 0) for u in this.joint.get(v, ()))
+    seeds = [present, required | together, present | together]
+    seeds = indices([mask for mask in seeds if mask.bit_count() <= constraints.max_parents])
+    now = sum(b for b, is_below in zip(bit.values(), below.tolist(), strict=True) if not is_below)
+    near = [bit[u] for u in (*parents, *children) if u in bit]
+    offers = _offers(this, now, near, rivals, everyone=sum(bit.values()))
 
-    sets = Sets(known.sets.of(v), known.values[known.sets.span(v)])
-    if changed[v] or len(candidates) > len(old):
-        bit = {u: 1 << i for i, u in enumerate(candidates.tolist())}
-        must = (1 << len(fixed)) - 1
-        start = must | sum(bit.get(u, 0) for u in parents[: None if old else _MOST_INHERITED])
-        scoring = Scoring(this.penalty, must, statistics.table.rows, statistics.gains_add_up)
-        offers = _offers(this, around, v, bit)
-        budget = _SCORES * this.effort
-        sets = parent_sets(statistics, v, candidates, scoring, sets, start, offers, budget)
-    return _Scored(np.array([len(candidates)]), candidates, np.array([len(sets.masks)]), *sets)
+    workspace = statistics.workspace
+    problem = Problem(
+        statistics.as_child(v),
+        candidates,
+        required,
+        constraints.max_parents,
+        this.penalty,
+        False,
+        statistics.gains_add_up,
+    )
+    if not this.flexible[v]:
+        return parent_sets(workspace, statistics.score(), problem, known, seeds, offers, budget)
+    # The additive score is cheap, so it proposes a set for each offer.
+    additive = statistics.score(usual_score(statistics.table, curves=True))
+    if not statistics.gains_add_up:
+        return parent_sets(workspace, additive, problem, known, seeds, offers, budget)
+    proposed, _ = parent_sets(workspace, additive, problem, Sets.none(), seeds, offers, budget)
+    best = proposed.best_within(offers.masks | required)
+    # The flexible score then decides, among each proposal and the variable's neighbours.
+    close = 3 + len(near)
+    around_proposals = Offers.greedy((best | offers.masks & sum(near))[:close])
+    seeds = np.concatenate([seeds, best, indices(near) | required])
+    problem = problem._replace(whole_families=True)
+    sets, _ = parent_sets(
+        workspace, statistics.score("flexible"), problem, known, seeds, around_proposals, 4 * budget
+    )
+    return sets, False
 
 
-def _offers(this: Round, around: Surroundings, v: int, bit: dict[int, int]) -> np.ndarray:
-    """Orders near the present one, as the candidates that they put before v."""
-    below = around.descendants(v)[list(bit)].tolist()
-    now = sum(b for b, is_below in zip(bit.values(), below, strict=True) if not is_below)
-    neighbours = *around.parents.of(v).tolist(), *around.children.of(v).tolist()
-    everyone = sum(bit.values())
-    flips = _random_masks(this.seed, this.number, math.ceil(_RANDOM_OFFERS * this.effort))
-    masks = [now, now, everyone, *(now ^ bit[u] for u in neighbours if u in bit)]
-    offers = np.zeros((len(masks) + len(flips), 3), np.int64)
-    offers[: len(masks), OFFERED] = masks
-    offers[len(masks) :, OFFERED] = now ^ flips & everyone
-    # The present order gets a few idle steps, then a dive for parents that count only jointly.
-    offers[:2, PATIENCE] = 2, 10
-    offers[1, UNPENALISED] = True
+def _offers(this: Round, now: int, neighbours: list[int], rivals: Rivals, everyone: int) -> Offers:
+    """Orders worth knowing about, as the candidates that they put before the variable.
+
+    They are the present order and those where the last annealing runs ended, each as it is and
+    with one neighbour moved across; then random ones nearby.
+    """
+    masks = [now, now, everyone, *(now ^ neighbour for neighbour in neighbours)]
+    theirs = []
+    for before, near in zip(rivals.before.tolist(), rivals.neighbours.tolist(), strict=True):
+        theirs += [before] * bool(near)
+        while near:
+            theirs.append(before ^ (near & -near))
+            near &= near - 1
+    flips = _random_masks(this.seed, this.number, math.ceil(tuning.RANDOM_OFFERS * this.effort))
+    offers = Offers.greedy(np.append([*masks, *dict.fromkeys(theirs)], now ^ flips & everyone))
+    offers.patience[:2] = tuning.PATIENCE, tuning.DIVE
+    offers.unpenalised[1] = True
     return offers
 
 
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _random_masks(seed: int, number: int, count: int) -> np.ndarray:
     """From sparse to half full."""
     draws = np.random.default_rng([seed, number]).random((count, MOST_CANDIDATES))
     return (draws < np.linspace(0.1, 0.5, count)[:, None]) @ (1 << np.arange(MOST_CANDIDATES))
-
-
-def strengths(run: Run, parents: Adjacency, penalty: float) -> np.ndarray:
-    """The score that the graph would lose without each arc."""
-    return run.each_variable("strengths", _gains_of_parents, parents) - penalty
-
-
-def _gains_of_parents(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:
-    mine = parents.of(v).tolist()
-    gains = [statistics.gains(v, [u], [w for w in mine if w != u])[0] for u in mine]
-    return np.array(gains, float)

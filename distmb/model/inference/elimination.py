@@ -12,8 +12,8 @@ from math import prod
 
 import numpy as np
 
-from distmb.model.families import log_sum_exp
 from distmb.model.inference.query import Query
+from distmb.parameters.families import log_sum_exp
 
 BATCH_CELLS = 2**20  # Work for a batch: enough to hide Python's overhead.
 MAX_CELLS = 2**23  # Work for one row, past which it is left to sampling.

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from distmb.model.families import Linear
 from distmb.model.inference.query import Query
+from distmb.parameters.families import Linear
 
 BATCH_UNKNOWNS = 2**15
 

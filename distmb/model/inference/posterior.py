@@ -7,12 +7,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from distmb.data.grid import is_blank
 from distmb.data.messages import DataWarning
-from distmb.model.families import Linear
 from distmb.model.inference.elimination import eliminate
 from distmb.model.inference.query import Columns, Parameters, Query, ask
 from distmb.model.inference.sampling import given_blanket, simulate
-from distmb.model.rows import is_blank
+from distmb.parameters.families import Linear
 
 
 def posterior(

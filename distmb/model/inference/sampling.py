@@ -11,8 +11,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from distmb.model.families import Linear, draw, log_sum_exp, pick
 from distmb.model.inference.query import Query
+from distmb.parameters.families import Linear, draw, log_sum_exp, pick
 
 PARTICLES = 256
 CHAINS = 32

@@ -7,7 +7,7 @@ that is one distribution, equivalent graphs score alike, whichever kind is the c
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,8 +15,6 @@ import numpy as np
 from distmb.data.table import Table
 from distmb.stats.routines import Bound, Routine, call
 from distmb.stats.scores.dirichlet import dirichlet
-from distmb.stats.scores.gaussian_bic import gaussian_bic
-from distmb.stats.tests.mixed import ORDINAL_ROWS_PER_CELL
 from distmb.stats.workspace import Workspace
 
 
@@ -27,12 +25,14 @@ class _State(NamedTuple):
     categories: np.ndarray  # scratch
 
 
-def conditional_gaussian(workspace: Workspace, table: Table) -> Bound:
-    sparse = table.is_kind("ordinal") & (table.levels**3 * ORDINAL_ROWS_PER_CELL > table.rows)
+def conditional_gaussian(
+    regression: Callable[..., Bound], workspace: Workspace, table: Table
+) -> Bound:
+    """An ordinal column counts among the numbers."""
     state = _State(
         workspace.part(dirichlet, table).routine,
-        workspace.part(gaussian_bic, table).routine,
-        (table.levels > 0) & ~sparse,
+        workspace.part(regression, table).routine,
+        table.is_kind("categorical"),
         np.empty(len(table.columns), np.int64),
     )
     return workspace.bind(_gain, state)

@@ -30,8 +30,6 @@ PRIORS = np.array([[0.02, 0], [0.1, 0], [0.5, 0], [0, 2], [0, 8], [0, 32], [0, 1
 
 _TABLE_ENTRIES = 1024
 _FEWEST_TABULATED = 8  # from here on, Stirling's series is exact to 1e-7
-_FEWEST_LINES = 24
-_ROWS_A_LINE = 20
 # The slots of `_State.memo`: the child tabulated, and the score without x of a grouping.
 _CHILD, _GROUPING, _BASE = range(3)
 
@@ -40,6 +38,7 @@ class _State(NamedTuple):
     """One thread's look-up tables for the child it scores. The last level is a row's total."""
 
     counts: Counts
+    worth: float  # of a row, in cases
     largest: int
     priors: np.ndarray
     alphas: np.ndarray
@@ -54,6 +53,7 @@ def dirichlet(workspace: Workspace, table: Table) -> Bound:
     most, priors = int(table.levels.max()) + 1, len(PRIORS)
     state = _State(
         counts_of(workspace, table),
+        table.facts.worth,
         scanned_cells(table.rows) + 1,
         PRIORS,
         alphas=np.empty((most, priors)),
@@ -74,9 +74,7 @@ def _gain(
     if len(parents) and table_size(index.levels, x, child, parents) > s.largest:
         return -math.inf, 1, 0
     table = count(s.counts, x, child, parents)
-    # A table with a line for every few rows learns repeated rows by heart, not a dependence.
-    too_fine = len(parents) and len(table.x_totals) > _FEWEST_LINES + table.rows // _ROWS_A_LINE
-    if table.rows < MIN_ROWS or too_fine:
+    if table.rows * s.worth < MIN_ROWS:
         return -math.inf, 1, table.rows
     levels = index.levels[child]
     if memo[_CHILD] != child:
@@ -115,6 +113,8 @@ def _tabulate(s: _State, codes: np.ndarray, levels: int) -> None:
             log_gammas[level, k] = math.lgamma(alpha)
             total = 0.0
             for n in range(span):
+                if s.worth != 1:
+                    total = math.lgamma(alpha + n * s.worth) - log_gammas[level, k]
                 log_rising[level * span + n, k] = total
                 total += math.log(alpha + n)
 
@@ -136,7 +136,7 @@ def _log_likelihood(s: _State, levels: int, cells: np.ndarray, totals: np.ndarra
                 sums[k] += sign * log_rising[level * span + n, k]
         else:
             for k in range(len(sums)):
-                sums[k] += sign * (_stirling(alphas[level, k] + n) - log_gammas[level, k])
+                sums[k] += sign * (_stirling(alphas[level, k] + n * s.worth) - log_gammas[level, k])
     best = -math.inf
     for k in range(len(sums)):
         if sums[k] > best:

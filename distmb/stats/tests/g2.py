@@ -29,20 +29,23 @@ ROWS_PER_CELL = 5.0  # A conditional test with fewer is unreliable.
 class _State(NamedTuple):
     counts: Counts
     rows_per_cell: float
+    worth: float  # of a row, in cases
 
 
 def g2(workspace: Workspace, table: Table, rows_per_cell: float) -> Bound:
-    return workspace.bind(_test, _State(counts_of(workspace, table), rows_per_cell))
+    return workspace.bind(
+        _test, _State(counts_of(workspace, table), rows_per_cell, table.facts.worth)
+    )
 
 
 def _test(state: Sequence[_State], x: int, y: int, given: np.ndarray) -> tuple[float, int, int]:
-    counts, rows_per_cell = state[0]
+    counts, rows_per_cell, worth = state[0]
     size = table_size(counts.data.levels, x, y, given)
-    needed = rows_per_cell * size
+    needed = rows_per_cell * size / worth
     if size > LARGEST_TABLE or (len(given) and needed > counts.data.codes.shape[1]):
         return 0.0, UNRELIABLE, 0
     table = count(counts, x, y, given)
-    if table.rows < MIN_ROWS or (len(given) and needed > table.rows):
+    if table.rows * worth < MIN_ROWS or (len(given) and needed > table.rows):
         return 0.0, UNRELIABLE, table.rows
     statistic = 2 * information(table, counts.data.n_log_n)
     if needed > table.rows:
@@ -50,7 +53,7 @@ def _test(state: Sequence[_State], x: int, y: int, given: np.ndarray) -> tuple[f
         # G² overstates where Pearson's statistic does not, and the reverse: take the smaller.
         other = _pearson(table)
         statistic = other if other < statistic else statistic
-    return statistic, table.df, table.rows
+    return statistic * worth, table.df, table.rows
 
 
 @helper

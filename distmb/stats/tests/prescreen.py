@@ -15,7 +15,9 @@ from distmb.jit import kernel
 from distmb.stats.bits import overlap
 from distmb.stats.chi_square import log_p
 from distmb.stats.counts import BITSET_LEVELS, Index, index_of
-from distmb.stats.covariance import SPARE_ROWS
+from distmb.stats.partial_correlation import SPARE_ROWS, TESTED_CURVES
+from distmb.stats.terms import Terms, curve, terms_of
+from distmb.stats.tests.curves import CURVE_HANDICAP
 from distmb.stats.workspace import Workspace
 
 _MARGIN = 1e-3  # for rounding
@@ -23,28 +25,61 @@ _WIDE = 128  # variables; with fewer, a prescreen saves less than it takes to lo
 
 
 def may_depend(
-    workspace: Workspace, table: Table, ys: range, xs: range, log_alpha: float
+    workspace: Workspace, table: Table, test: str, ys: range, xs: range, log_alpha: float
 ) -> np.ndarray:
-    """For each y and x > y, false only if a marginal test would find no dependence."""
+    """For each y and x > y, false only if the marginal test would find no dependence."""
     if len(table.columns) >= _WIDE:
-        if table.kinds == {"categorical"}:
+        if test == "g2":
             return _may_associate(workspace.shared(index_of, table), ys, xs, log_alpha)
-        if table.kinds == {"continuous"} and not table.has_blanks.any():
-            codes = table.codes
-            return _may_correlate(codes[ys.start : ys.stop], codes[xs.start : xs.stop], log_alpha)
+        if test in ("fisher-z", "curves") and not table.has_blanks.any():
+            return _may_correlate(
+                workspace.shared(terms_of, table), test == "curves", ys, xs, log_alpha
+            )
     return np.ones((len(ys), len(xs)), bool)
 
 
-def _may_correlate(ys: np.ndarray, xs: np.ndarray, log_alpha: float) -> np.ndarray:
-    """For two blocks of continuous columns, by one matrix product."""
+def _may_correlate(
+    terms: Terms, with_curves: bool, ys: range, xs: range, log_alpha: float
+) -> np.ndarray:
+    """For two ranges of continuous columns, by matrix products."""
+    cases = max(terms.codes.shape[1] * terms.worth - 3, SPARE_ROWS)
     z = -NormalDist().inv_cdf(max(math.exp(log_alpha) / 2, 1e-300))
-    least = math.tanh(z / math.sqrt(max(ys.shape[1] - 3, SPARE_ROWS)))
-    return abs(_unit_rows(ys) @ _unit_rows(xs).T) > least - _MARGIN
+    y_lines, x_lines = _unit_lines(terms, ys), _unit_lines(terms, xs)
+    lines = y_lines @ x_lines.T
+    passed = abs(lines) > math.tanh(z / math.sqrt(cases)) - _MARGIN
+    if with_curves:
+        # With two degrees of freedom, the statistic is -2 ln p.
+        least = -math.expm1((2 * log_alpha - CURVE_HANDICAP) / cases) * (1 - lines**2)
+        passed |= _explained_by_curves(terms, ys, y_lines, x_lines) > 0.95 * least
+        passed |= _explained_by_curves(terms, xs, x_lines, y_lines).T > 0.95 * least
+    return passed
 
 
-def _unit_rows(codes: np.ndarray) -> np.ndarray:
-    centred = codes - codes.mean(axis=1, keepdims=True, dtype=np.float32)
-    return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-9)
+def _unit_lines(terms: Terms, side: range) -> np.ndarray:
+    return _unit_rows(terms.codes[side.start : side.stop].astype(np.float32))
+
+
+def _unit_rows(rows: np.ndarray) -> np.ndarray:
+    rows -= rows.mean(axis=1, keepdims=True)
+    rows /= np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-9)[:, None]
+    return rows
+
+
+def _explained_by_curves(
+    terms: Terms, side: range, lines: np.ndarray, others: np.ndarray
+) -> np.ndarray:
+    """The share of each of the other lines that each variable's curves explain, beyond its line."""
+    explained = np.zeros((len(lines), len(others)), np.float32)
+    (curved,) = (np.diff(terms.first[side.start : side.stop + 1]) > 1).nonzero()
+    basis = [lines[curved]]
+    z = basis[0] * np.float32(math.sqrt(lines.shape[1]))
+    for degree in range(2, 2 + TESTED_CURVES):
+        rows = _unit_rows(curve(z, degree))
+        for earlier in basis:
+            rows -= np.einsum("ij,ij->i", rows, earlier)[:, None] * earlier
+        basis.append(_unit_rows(rows))
+        explained[curved] += (basis[-1] @ others.T) ** 2
+    return explained
 
 
 def _may_associate(c: Index, ys: range, xs: range, log_alpha: float) -> np.ndarray:

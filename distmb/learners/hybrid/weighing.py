@@ -1,0 +1,84 @@
+"""From the search's graph to a result: each arc's strength, and whether its direction is known."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from distmb.data.table import MIN_ROWS, MISSING, Table
+from distmb.graph.adjacency import Adjacency
+from distmb.graph.cpdag import compelled_arcs
+from distmb.learners.experiments import fixed_by_experiments
+from distmb.learners.hybrid.search import State
+from distmb.learners.learned import Learned
+from distmb.learners.run import Run, join
+from distmb.stats.scores.catalog import usual_score
+from distmb.stats.statistics import TableStatistics
+
+
+def weigh(run: Run, state: State, observed: Table) -> Learned:
+    """`observed` is the run's table with its blanks. An arc is weighed where both its ends are seen.
+
+    An arc that those rows do not pay for is dropped: it owed its place to the vote or to the filling.
+    """
+    parents = state.parents
+    blanks = {
+        v: np.packbits(observed.codes[v] == MISSING)
+        for v in np.flatnonzero(observed.has_blanks).tolist()
+    }
+    strength = _gains(run, parents, state.flexible, blanks) - state.penalty
+    required = np.zeros(len(strength), bool)
+    required[parents.find(*run.constraints.required.T[::-1])] = len(run.constraints.required) > 0
+    filled = observed.has_blanks[parents.owner] | observed.has_blanks[parents.other]
+    keep = required | (strength > np.where(filled, 0, -state.penalty))
+
+    kept, by_experiment = parents.where(keep), fixed_by_experiments(observed, parents)[keep]
+    directed = compelled_arcs(kept, run.constraints, state.fixed[keep] | by_experiment)
+    if state.doubtful is not None:
+        certain = by_experiment | ~run.constraints.allows(kept.owner, kept.other)
+        directed &= certain | ~state.doubtful[keep]
+    return Learned(kept, directed, strength[keep], np.zeros(len(directed), bool))
+
+
+def _gains(
+    run: Run, parents: Adjacency, flexible: np.ndarray, blanks: dict[int, np.ndarray]
+) -> np.ndarray:
+    items = []
+    for block in run.blocks():
+        own = parents.select(block)
+        needed = {v: blanks[v] for v in {*block.tolist(), *own.other.tolist()} & blanks.keys()}
+        items.append((block, own, flexible[block], needed))
+    return join(run.map("strengths", _gains_of_block, items, label=lambda item: run.label(item[0])))
+
+
+def _gains_of_block(
+    statistics: TableStatistics,
+    item: tuple[np.ndarray, Adjacency, np.ndarray, dict[int, np.ndarray]],
+) -> np.ndarray:
+    variables, parents, flexible, blanks = item
+    gains = []
+    for v, mine, is_flexible in zip(variables.tolist(), parents.lists(), flexible, strict=True):
+        score = None
+        if is_flexible:
+            score = (
+                "flexible"
+                if statistics.gains_add_up
+                else usual_score(statistics.table, curves=True)
+            )
+        for u in mine:
+            others = [w for w in mine if w != u]
+            if u in blanks or v in blanks:
+                unseen = np.unpackbits(blanks.get(u, 0) | blanks.get(v, 0), count=statistics.rows)
+                family = statistics.table.select([v, u, *others]).take(unseen == 0)
+                gains.append(_gain_on_own_rows(statistics.of(family), score))
+            else:
+                gains.append(statistics.gains(v, [u], others, score).item())
+    return np.nan_to_num(np.array(gains, float), nan=0.0, neginf=0.0, posinf=0.0)
+
+
+def _gain_on_own_rows(family: TableStatistics, score: str | None) -> float:
+    """What the first variable gains by the second, given the rest."""
+    if family.rows * family.table.facts.worth < MIN_ROWS:
+        return 0.0
+    if score != "flexible" or family.table.kinds == {"categorical"}:
+        score = usual_score(family.table, curves=score is not None)
+    return family.gains(0, [1], list(range(2, len(family))), score).item()
