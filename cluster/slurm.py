@@ -33,6 +33,5 @@ cluster = SLURMCluster(
     worker_extra_args=["--lifetime", "230m", "--dashboard-address", http],
 )
 with cluster, Client(cluster, security=security) as client:
-    cluster.scale(jobs=8)
-    client.wait_for_workers(1)  # The others join as the queue lets them.
+    cluster.scale(jobs=8)  # The run begins with the first, and the others join from the queue.
     distmb.learn(data, client=client, checkpoint=f"{output}.checkpoint").save(output)
