@@ -11,6 +11,7 @@ from threading import Thread, main_thread
 from typing import TYPE_CHECKING, Any
 
 import distmb
+from distmb.background import delaying_exit
 from distmb.runtime import bars
 from distmb.runtime.monitor import Monitor, Progress
 
@@ -77,7 +78,7 @@ class Job:
         self.cancel()
 
     def _run(self, data: Any, options: dict[str, Any], watching: AbstractContextManager) -> None:
-        with suppress(InvalidStateError):  # Cancelled meanwhile.
+        with delaying_exit(), suppress(InvalidStateError):  # Raised if cancelled meanwhile.
             try:
                 with watching:
                     network = self._learn(data, options)

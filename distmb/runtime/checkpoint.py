@@ -23,7 +23,7 @@ from uuid import uuid4
 import numpy as np
 from numpy.lib.format import read_array, write_array
 
-import distmb
+from distmb import sources
 from distmb.data.messages import DataWarning
 
 FORMAT = "1"
@@ -40,7 +40,7 @@ class Checkpoint:
         if not isinstance(folder, str | os.PathLike) or folder == "":
             raise ValueError(f"checkpoint must be the path of a folder, not {folder!r}")
         self.folder = Path(folder).expanduser().absolute()
-        self._identity = {**fingerprint, "checkpoint format": FORMAT, "distmb": distmb.__version__}
+        self._identity = {**fingerprint, "checkpoint format": FORMAT, "distmb": sources.BUILD}
         self._parts: dict[str, list[Path]] = defaultdict(list)
         self._maps = 0
         self._opened = self._saved = monotonic()
@@ -80,6 +80,12 @@ class Checkpoint:
     def _claim(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
         stored = _read_manifest(self.folder / MANIFEST)
+        if stored is not None and stored.get("distmb", sources.BUILD) != sources.BUILD:
+            raise ValueError(
+                f"the checkpoint in {self.folder} belongs to another run, by another version of "
+                f"the code (distmb was {stored['distmb']!s:.40}, is now {sources.BUILD}); finish "
+                "it with that version, or name another folder"
+            )
         if stored is not None and stored != self._identity:
             raise ValueError(
                 f"the checkpoint in {self.folder} belongs to another run "

@@ -28,6 +28,14 @@ class OutOfTime(Exception):
         return "the time limit has passed"
 
 
+class Abandoned(BaseException):
+    """Ends a task whose result is no longer wanted, from a map that is nested in it.
+
+    It is no `Exception`, so that the task cannot take it for a failure or make do with a part of
+    its work.
+    """
+
+
 def describe(error: BaseException) -> str:
     if isinstance(error, RemoteError):
         return str(error)

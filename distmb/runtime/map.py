@@ -12,10 +12,11 @@ from typing import Any
 
 from distmb.runtime.backends import check_place, open_backend
 from distmb.runtime.bars import show_progress
+from distmb.runtime.blas import one_blas_thread
 from distmb.runtime.checkpoint import Checkpoint
-from distmb.runtime.errors import OutOfTime, TaskError, describe
+from distmb.runtime.errors import Abandoned, OutOfTime, TaskError, describe
 from distmb.runtime.monitor import Monitor
-from distmb.runtime.tasks import Backend, Outcome, Shared, Task
+from distmb.runtime.tasks import Backend, Outcome, Shared, Task, Work, enclosing_stop
 from distmb.runtime.threads import Threads
 
 __all__ = ["OutOfTime", "Runner", "Shared", "TaskError", "open_runner", "serial"]
@@ -92,8 +93,14 @@ class Runner:
         TaskError
             If a task fails.
         OutOfTime
-            If the time limit passes first.
+            If the time limit passes first. A task that it cut short counts as unfinished.
         """
+        enclosing_task_stopped = enclosing_stop.get()
+
+        def should_stop() -> bool:
+            out_of_time = perf_counter() >= self._deadline
+            return out_of_time or self._monitor.cancelled or enclosing_task_stopped()
+
         items = list(items)
         results: dict[int, Any] = {}
         with ExitStack() as stack:
@@ -105,8 +112,9 @@ class Runner:
             self._monitor.check()
             self._monitor.advance(phase, len(results), len(items))
             entries = [entry for entry in enumerate(items) if entry[0] not in results]
-            stream = stack.enter_context(closing(self._backend.run(task, args, entries)))
-            while len(results) < len(items) and perf_counter() < self._deadline:
+            work = Work(phase, task, args, entries, should_stop)
+            stream = stack.enter_context(closing(self._backend.run(work)))
+            while len(results) < len(items) and not should_stop():
                 outcomes = next(stream)
                 new = {o.position: o.result for o in outcomes if o.error is None}
                 results.update(new)
@@ -118,6 +126,9 @@ class Runner:
                     _count(figures, outcome)
                 self._monitor.advance(phase, len(new))
                 self._monitor.check()
+        self._monitor.check()
+        if enclosing_task_stopped():
+            raise Abandoned
         ordered = [results.get(position) for position in range(len(items))]
         if len(results) < len(items):
             self._checkpoint = None  # Later maps no longer match those of a full run.
@@ -150,7 +161,12 @@ def _count(figures: dict[str, float], outcome: Outcome) -> None:
 
 
 def serial() -> Runner:
-    """A runner that works inline, for use inside a task."""
+    """A runner that works inline, for use inside a task.
+
+    When that task's run is out of time, cancelled or interrupted, this runner's maps end the whole
+    task at their next item. So do those of any runner opened in a task. Outside a task, there is
+    no time limit.
+    """
     return Runner(Threads(1), Monitor())
 
 
@@ -167,6 +183,8 @@ def open_runner(
     monitor: Monitor | None = None,
 ) -> Iterator[Runner]:
     """Open a runner, and afterwards close whatever it opened.
+
+    Meanwhile linear algebra keeps to one thread, here and in the tasks on workers.
 
     Parameters
     ----------
@@ -191,7 +209,11 @@ def open_runner(
     deadline = perf_counter() + _seconds(time_limit)
     monitor = monitor or Monitor()
     store = None if checkpoint is None else Checkpoint(checkpoint, (fingerprint or dict)())
-    with show_progress(monitor, progress), open_backend(threads, workers, client, monitor) as place:
+    with (
+        show_progress(monitor, progress),
+        open_backend(threads, workers, client, monitor) as place,
+        one_blas_thread(),
+    ):
         yield Runner(place, monitor, deadline, store)
 
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from distmb.runtime.tasks import Entry, Outcome, Shared, Task, attempt, drain
+from distmb.background import delaying_exit
+from distmb.runtime.blas import one_blas_thread
+from distmb.runtime.tasks import TICK, Outcome, Shared, Work, attempt, drain
 
 
 def usable_cores() -> int:
@@ -33,8 +35,8 @@ def _quota() -> float:
 class Threads:
     """The calling thread and `width - 1` others, each taking the next item when it is free.
 
-    The others are daemons, which an executor's threads are not: after Ctrl-C the process must not
-    wait for a kernel that is still compiling.
+    A map that ends early does not wait for the others. Each ends its task, or leaves it at the
+    next item of a nested map.
     """
 
     bytes_sent = 0
@@ -47,34 +49,37 @@ class Threads:
     def share(self, value: Any) -> Shared:
         return Shared(value)
 
-    def run(
-        self, task: Task, args: Sequence[Any], entries: list[Entry]
-    ) -> Generator[list[Outcome], None, None]:
-        args = [arg.value if isinstance(arg, Shared) else arg for arg in args]
-        waiting, left = deque(entries), len(entries)
+    def run(self, work: Work) -> Generator[list[Outcome], None, None]:
+        args = [arg.value if isinstance(arg, Shared) else arg for arg in work.args]
+        waiting = deque(work.entries)
         finished: SimpleQueue[Outcome] = SimpleQueue()
+        closed = False
 
-        def work_once() -> bool:
+        def should_stop() -> bool:
+            return closed or work.should_stop()
+
+        def run_next() -> bool:
             try:
                 entry = waiting.popleft()
             except IndexError:
                 return False
-            finished.put(attempt(task, args, entry))
-            return True
+            outcome = attempt(work.task, args, entry, should_stop)
+            if outcome is not None:
+                finished.put(outcome)
+            return outcome is not None
 
-        def work() -> None:
-            while work_once():
-                pass
+        def run_all() -> None:
+            with delaying_exit(), one_blas_thread():  # This thread may outlast the runner.
+                while run_next():
+                    pass
 
         try:
-            self._enlist(work, min(self.width, left) - 1)
-            while left:
-                work_once()
-                outcomes = drain(finished)
-                left -= len(outcomes)
-                yield outcomes
+            self._enlist(run_all, min(self.width, len(waiting)) - 1)
+            while True:
+                run_next()
+                yield drain(finished, 0 if should_stop() else TICK)
         finally:
-            waiting.clear()
+            closed = True
 
     def close(self) -> None:
         for _ in range(self._started):

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
-from toys import awkward, fail_at, firsts, is_ready, nap, square
+from toys import awkward, fail_at, firsts, is_ready, nap, nested, square
 
-import distmb
+from distmb import sources
 from distmb.data.messages import DataWarning
 from distmb.runtime import checkpoint
 from distmb.runtime.map import OutOfTime, TaskError, open_runner
@@ -83,10 +83,25 @@ def test_another_run_is_refused_and_nothing_is_touched(tmp_path, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(ValueError, match="format was 1, is now 2"):
         patch.setattr(checkpoint, "FORMAT", "2")
         job(tmp_path)
-    monkeypatch.setattr(distmb, "__version__", "99")
+    monkeypatch.setattr(sources, "BUILD", "99")
     with pytest.raises(ValueError, match=r"distmb was .*, is now 99"):
         job(tmp_path)
     assert before == {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+
+def test_a_checkpoint_of_the_first_release_is_refused_by_name_and_left_unharmed(tmp_path):
+    released = Path(__file__).parents[1] / "model" / "stored" / checkpoint.MANIFEST
+    shutil.copy(released, tmp_path)
+    with pytest.raises(ValueError, match=r"code \(distmb was 0.1.0, is now .* \(code \w+\)\)"):
+        job(tmp_path)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [released.read_bytes()]
+
+
+def test_a_task_that_ran_out_of_time_is_not_saved(tmp_path):
+    with resume(tmp_path, threads=1, time_limit=0.3) as runner, pytest.raises(OutOfTime):
+        runner.map("p", nested, [1, 10**5], False)
+    with resume(tmp_path) as runner:
+        assert firsts(runner.map("p", nested, [7, 2], False)) == [1, 2]
 
 
 def test_parts_of_another_run_or_map_are_never_mixed_in(tmp_path):

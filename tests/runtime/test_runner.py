@@ -4,11 +4,11 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from toys import fail_at, firsts, nap, square, until
+from toys import blas_threads, fail_at, firsts, nap, nested, square, until
 
 from distmb.runtime import bars, threads
 from distmb.runtime.map import OutOfTime, TaskError, open_runner, serial
@@ -70,6 +70,53 @@ def test_time_limit_keeps_what_was_finished():
     assert 0 < len(finished) < len(late.value.results) == 1000
     assert list(finished) == list(finished.values())
     assert later.value.results == [None, None]
+
+
+def task_threads():
+    return [thread for thread in threading.enumerate() if thread.name == "distmb-task"]
+
+
+@pytest.mark.parametrize("opens_runner", [False, True])
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_time_limit_ends_the_runs_nested_in_tasks_and_leaves_them_unfinished(width, opens_runner):
+    with open_runner(threads=width, time_limit=0.3) as runner:
+        with pytest.raises(OutOfTime) as late:
+            runner.map("p", nested, [1, 10**5, 10**5], opens_runner)
+        assert firsts(serial().map("outside a task", square, [3])) == [9]
+    assert late.value.results == [(1,), None, None]
+    until(lambda: not task_threads(), 10)
+
+
+def test_a_cancel_or_a_failure_ends_the_runs_nested_in_tasks():
+    def fail_or_nest(item):
+        if threading.current_thread() is threading.main_thread():
+            time.sleep(0.05)
+            raise KeyError
+        return nested(False, 10**5)
+
+    monitor = Monitor()
+    with open_runner(threads=2, monitor=monitor) as runner:
+        with pytest.raises(TaskError):
+            runner.map("p", fail_or_nest, range(2))
+        threading.Timer(0.05, setattr, (monitor, "cancelled", True)).start()
+        with pytest.raises(CancelledError):
+            runner.map("p", nested, [10**5] * 2, False)
+    until(lambda: not task_threads(), 10)
+
+
+def test_linear_algebra_keeps_to_one_thread_until_the_last_runner_closes():
+    with open_runner(threads=1):
+        assert set(blas_threads()[0]) == {1}
+    before = blas_threads()[0].tolist()
+    first, second = open_runner(threads=1), open_runner(threads=1)
+    with ThreadPoolExecutor(1) as other_thread:
+        first.__enter__()
+        runner = other_thread.submit(second.__enter__).result()
+        first.__exit__(None, None, None)
+        [(during,)] = other_thread.submit(runner.map, "p", blas_threads, [0]).result()
+        other_thread.submit(second.__exit__, None, None, None).result()
+    assert set(during) == {1}
+    assert blas_threads()[0].tolist() == before
 
 
 def test_phases_and_progress_add_up_over_maps():

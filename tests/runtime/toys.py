@@ -3,8 +3,12 @@
 import os
 import signal
 import time
+from contextlib import nullcontext
 
 import numpy as np
+from threadpoolctl import threadpool_info
+
+from distmb.runtime.map import open_runner, serial
 
 
 def square(item):
@@ -16,10 +20,23 @@ def nap(seconds, item):
     return np.array([item]), np.array([os.getpid()])
 
 
+def nap_on(_, seconds, item):
+    return nap(seconds, item)
+
+
+def nap_until(marker, _, item):
+    """Keeps a map going for as long as a test needs."""
+    return nap(0 if marker.exists() else 0.02, item)
+
+
 def fail_at(bad, error, item):
     if item == bad:
         raise error
     return square(item)
+
+
+def die(*_):
+    os.kill(os.getpid(), signal.SIGKILL)
 
 
 def fail_oddly(item):
@@ -35,7 +52,7 @@ def die_at(bad, marker, item):
     if item == bad and not (marker and marker.exists()):
         if marker:
             marker.touch()
-        os.kill(os.getpid(), signal.SIGKILL)
+        die()
     return square(item)
 
 
@@ -45,8 +62,17 @@ def slow_test(frame, x, y, given):
     return 0.0
 
 
-def refuse(*_):
-    return False
+def nested(opens_runner, count):
+    """Like a bootstrap replicate or a fold: a run in one task, which makes do if time runs out."""
+    with open_runner(threads=2) if opens_runner else nullcontext(serial()) as runner:
+        try:
+            return (np.array([len(runner.map("inner", nap, range(count), 0.01))]),)
+        except Exception:
+            return (np.array([-1]),)
+
+
+def blas_threads(_=None):
+    return (np.array([p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"]),)
 
 
 class NeedsAbsentModule:

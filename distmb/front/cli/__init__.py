@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import distmb
+from distmb.background import INTERRUPTED, exit_interrupted
 from distmb.front.cli.console import Terminal, say
 from distmb.front.cli.options import expand
 from distmb.text import printable
@@ -60,7 +61,7 @@ def run(arguments: list[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # For the flush at exit.
         return 1
     except KeyboardInterrupt:
-        return 130
+        return INTERRUPTED
     except typer.TyperException as error:
         say(f"error: {error.format_message()} (see --help)")
         return 2
@@ -78,4 +79,7 @@ def main() -> None:
         sys.stdout = Terminal(sys.stdout.buffer, "utf-8", line_buffering=True)
     else:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
-    sys.exit(run())
+    code = run()
+    if code == INTERRUPTED:
+        exit_interrupted()  # The run has tidied up. Do not wait for a task or a compile to end.
+    sys.exit(code)

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import asyncio
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from typing import Any
 
 from distributed import Client
-from distributed.utils import LoopRunner
 
+from distmb import background
 from distmb.runtime.errors import ClusterError, describe
 
 CONNECT_SECONDS = 5.0
@@ -32,32 +32,24 @@ def connect(target: Any) -> AbstractContextManager[Client]:
 
 @contextmanager
 def _own_client(address: str, security: Any) -> Iterator[Client]:
-    """Asynchronous, as a blocking one waits for ever on a port that accepts and stays silent."""
-
-    async def start() -> Client:
-        client = Client(
-            address,
-            security=security,
-            timeout=CONNECT_SECONDS,
-            asynchronous=True,
-            set_as_default=False,
-        )
-        stack.callback(close, client)
-        return await asyncio.wait_for(client, CONNECT_SECONDS + 1)
-
-    def close(client: Client) -> None:
-        with suppress(TimeoutError, OSError):
-            loop.run_sync(client.close, callback_timeout=CLOSE_SECONDS)
-
-    with ExitStack() as stack:
-        loop = LoopRunner()
-        loop.start()
-        stack.callback(loop.stop)
+    # In the background, as Dask waits for ever on a port that accepts and stays silent.
+    connecting = background.start(
+        Client, address, security=security, timeout=CONNECT_SECONDS, set_as_default=False
+    )
+    try:
         try:
-            client = loop.run_sync(start)
+            client = connecting.result(CONNECT_SECONDS + 1)
         except Exception as error:  # Dask has a different kind for each way to get this wrong.
             raise ClusterError(
                 f"cannot reach a Dask scheduler at {address} ({describe(error)}); check the "
                 "address, that the scheduler is running and, with TLS, the certificates"
             ) from error
         yield client
+    finally:
+        connecting.add_done_callback(_close)
+
+
+def _close(connected: Future[Client]) -> None:
+    if connected.exception() is None:
+        with suppress(TimeoutError, OSError):
+            connected.result().close(CLOSE_SECONDS)

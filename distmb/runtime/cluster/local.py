@@ -33,20 +33,18 @@ LEAN: dict[str, Any] = {
     "distributed.admin.system-monitor.interval": "5s",
     "distributed.admin.system-monitor.gil.enabled": False,
     "distributed.scheduler.http.routes": [],
-    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.work-stealing-interval": "100ms",  # Most maps are over in a second.
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
-    # Nothing here can be spilled, so a worker that paused would never resume.
+    # Every task needs the table, so spilling frees nothing, and a pause would never end.
     "distributed.worker.memory.pause": False,
     "distributed.worker.memory.spill": False,
 }
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
 
-_configuring = Lock()  # Dask's configuration is global, and jobs may start at once.
-
 
 class WorkerProcess:
-    """Waits for its orders on stdin, is replaced if it dies, and ends when stdin closes."""
+    """Waits for its orders on stdin, is replaced if it dies, and ends with the driver."""
 
     def __init__(self) -> None:
         self._lock = Lock()
@@ -66,11 +64,13 @@ class WorkerProcess:
         # The same path finds the same distmb, and the modules behind the caller's own tests.
         path = os.pathsep.join(entry or os.curdir for entry in map(str, sys.path))
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],
+            [sys.executable, "-P", "-m", __name__, str(os.getpid())],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             env={**ONE_THREAD, **os.environ, "PYTHONPATH": path},
-            start_new_session=True,  # Ctrl-C is for the driver to handle.
+            # Ctrl-C is for the driver to handle, on POSIX and on Windows.
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
 
     def _reap(self) -> None:
@@ -102,7 +102,9 @@ def local_cluster(workers: int, threads: int, monitor: Monitor) -> Iterator[Any]
         from distributed import LocalCluster
         from distributed.system import MEMORY_LIMIT
 
-        with _configuring, dask.config.set(LEAN):
+        from distmb.runtime.cluster.submit import configured
+
+        with configured(LEAN):
             cluster = LocalCluster(
                 n_workers=0,
                 threads_per_worker=threads,
@@ -121,15 +123,27 @@ def local_cluster(workers: int, threads: int, monitor: Monitor) -> Iterator[Any]
 
 def _await_workers(cluster: Any, count: int, monitor: Monitor) -> None:
     for _ in range(100 * (seconds := 60 + count)):
-        if len(cluster.scheduler.running) >= count:
+        if len(cluster.scheduler.workers) >= count:
             return
         monitor.check()
         sleep(0.01)
     raise ClusterError(f"the worker processes did not start within {seconds} s; try fewer")
 
 
-def _serve() -> None:
+def _end_with(driver_pid: int) -> None:
+    """Poll the driver. On Windows, a thread that waited on stdin would hang OpenBLAS's loading."""
+    with suppress(psutil.NoSuchProcess):
+        driver = psutil.Process(driver_pid)
+        while driver.is_running() and driver.status() != psutil.STATUS_ZOMBIE:
+            sleep(0.2)
+    os._exit(0)
+
+
+def _serve(driver_pid: int) -> None:
+    Thread(target=_end_with, args=(driver_pid,), daemon=True).start()
+
     import asyncio
+    import gc
 
     import dask
     from distributed import Worker
@@ -140,19 +154,15 @@ def _serve() -> None:
         ) as worker:
             await worker.finished()
 
-    def end_with_driver() -> None:
-        os.read(sys.stdin.fileno(), 1)
-        os._exit(0)
-
     with suppress(EOFError):
         address, options, config = pickle.load(sys.stdin.buffer)
-        Thread(target=end_with_driver, daemon=True).start()
         dask.config.update(dask.config.config, config)
         dask.config.set(LEAN)
         logging.disable()
+        gc.set_threshold(20_000)  # A full collection holds up every thread: make it rare.
         asyncio.run(work(address, options))
     os._exit(0)
 
 
 if __name__ == "__main__":
-    _serve()
+    _serve(int(sys.argv[1]))

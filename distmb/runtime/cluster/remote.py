@@ -1,84 +1,69 @@
-"""What runs on the workers and the scheduler.
-
-Parcels are kept here rather than as Dask results, which Dask would spill under pressure and drop
-between phases, along with everything that the tasks have derived from them.
-"""
+"""What runs on a worker: one batch of a map's items."""
 
 from __future__ import annotations
 
-import asyncio
 import pickle
 import traceback
-from collections.abc import Callable
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
 
-from distributed import Scheduler, SchedulerPlugin, Worker
+from distributed import Status, get_worker
 
-from distmb.runtime.cluster.parcel import Arrival, Block, dumps
-from distmb.runtime.errors import RemoteError, TaskError, describe
-from distmb.runtime.tasks import Outcome, attempt
-
-BATCH_LIMIT = 1.0  # Seconds after which a batch hands back the items that it has not begun.
-
-runs: dict[str, dict[int, Arrival]] = {}
+from distmb import sources
+from distmb.background import delaying_exit
+from distmb.runtime.blas import one_blas_thread
+from distmb.runtime.cluster.batches import Batch
+from distmb.runtime.cluster.serialize import Pickled, dumps
+from distmb.runtime.errors import ClusterError, RemoteError, TaskError, describe
+from distmb.runtime.tasks import Outcome, StopSignal, attempt
 
 
 @dataclass(frozen=True)
-class Reference:
-    """Stands for a shared object among a task's arguments."""
+class SharedArgument:
+    """Stands for a shared object among a task's arguments, by its place among those objects."""
 
-    number: int
-
-
-def request(function: Callable[..., Any], pickled_args: Any) -> dict[str, Any]:
-    """The message with which `Client.run` has a worker call a function."""
-    return {"op": "run", "function": pickle.dumps(function), "args": pickled_args}
+    index: int
 
 
-def open_run(run: str, dask_worker: Worker) -> int | None:
-    """Make room for a run's parcels, and report the worker's memory limit."""
-    runs.setdefault(run, {})
-    return dask_worker.memory_manager.memory_limit
+def run_batch(build: str, pickled_batch: bytes, call: Pickled | bytes, *shared: Pickled) -> bytes:
+    """The pickled outcomes of a batch's entries, in order, until one fails or its time is up.
 
-
-def close_run(run: str) -> None:
-    runs.pop(run, {}).clear()
-
-
-def receive(run: str, number: int, sizes: list[int], live: list[int], block: Block) -> bool:
-    """Store a block, and drop older parcels that are not `live`. False if the run is unknown."""
-    if (held := runs.get(run)) is None:
-        return False
-    for old in [old for old in held if old < number and old not in live]:
-        del held[old]
-    if number not in held:
-        held[number] = Arrival(sizes)
-    held[number].add(block)
-    return True
-
-
-def run_batch(run: str, call: int, entries: bytes) -> bytes | None:
-    """Pickled outcomes of the first entries, or None if this worker lacks the call."""
-    held = runs.get(run, {})
-    if (arrival := held.get(call)) is None:
-        return None
+    `call` holds the map's task and its arguments. A small one comes as plain bytes.
+    """
+    if build != sources.BUILD:
+        raise ClusterError(f"this worker has distmb {sources.BUILD}, not {build}")
+    pickled_call = Pickled(call, []) if isinstance(call, bytes) else call
 
     def task(item: Any) -> Any:
         """Unpickling is part of the attempt: it fails where a user's module is missing."""
-        function, args = arrival.open()
-        args = [held[arg.number].open() if isinstance(arg, Reference) else arg for arg in args]
+        function, args = pickled_call.load()
+        args = [shared[a.index].load() if isinstance(a, SharedArgument) else a for a in args]
         return function(*args, item)
 
-    outcomes, start = [], perf_counter()
-    for entry in pickle.loads(entries):
-        outcome = attempt(task, (), entry)
-        outcomes.append(_portable(outcome))
-        # Dask cannot interrupt a task, so a batch looks for itself whether it is still wanted.
-        if outcome.error or call not in held or perf_counter() - start > BATCH_LIMIT:
-            break
+    batch: Batch = pickle.loads(pickled_batch)
+    should_stop = _stop_signal()
+    outcomes = []
+    with delaying_exit(), one_blas_thread():
+        start = perf_counter()
+        for entry in batch.entries:
+            outcome = attempt(task, (), entry, should_stop)
+            if outcome is None:
+                break
+            outcomes.append(_portable(outcome))
+            if outcome.error is not None or perf_counter() - start > batch.seconds:
+                break
     return dumps(outcomes)
+
+
+def _stop_signal() -> StopSignal:
+    """Dask cannot interrupt a task, but it marks one whose future is gone.
+
+    That covers a time limit, a cancel and a dead driver alike, and needs no common clock.
+    """
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+    return lambda: task.state == "cancelled" or worker.status in (Status.closing, Status.closed)
 
 
 def _portable(outcome: Outcome) -> Outcome:
@@ -87,22 +72,3 @@ def _portable(outcome: Outcome) -> Outcome:
     copy = TaskError(str(error)) if isinstance(error, TaskError) else RemoteError(describe(error))
     copy.add_note("On the worker:\n" + "".join(traceback.format_exception(error)))
     return outcome._replace(error=copy)
-
-
-async def sweep(run: str, dask_scheduler: Scheduler) -> None:
-    """Close a run on every worker."""
-    dask_scheduler.plugins.pop(run, None)
-    call = request(close_run, pickle.dumps((run,)))
-    await dask_scheduler.broadcast(msg=call, on_error="ignore")
-
-
-class Janitor(SchedulerPlugin):
-    """Sweeps a run whose client has gone without doing so, as after a kill -9."""
-
-    def __init__(self, run: str, client: str) -> None:
-        self.name = run
-        self._client = client
-
-    def remove_client(self, scheduler: Scheduler, client: str) -> None:
-        if client == self._client:
-            self._sweeping = asyncio.create_task(sweep(self.name, scheduler))
