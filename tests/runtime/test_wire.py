@@ -66,4 +66,4 @@ def test_items_of_unknown_length_reach_every_thread():
 
 
 def test_a_short_map_gets_no_more_batches_from_more_threads():
-    assert len(batch_sizes(2000, 0.001, 1024)) == len(batch_sizes(2000, 0.001, 128)) < 40
+    assert len(batch_sizes(2000, 0.001, 1024)) == len(batch_sizes(2000, 0.001, 128)) == 45

@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from distmb.runtime.tasks import Entry, Outcome
 
-SCHEDULER_SECONDS = 0.002  # What a task costs Dask, whose scheduler handles one at a time.
+SCHEDULER_SECONDS = 0.001  # What a task costs Dask, whose scheduler handles one at a time.
 SHORTEST = 0.03  # Seconds. A shorter batch would be mostly overhead for its worker.
 LONGEST = 1.0  # Seconds. Bounds the work lost with a worker, and the wait for a checkpoint.
+PATIENCE = 2  # A batch may take so many times as long as was expected.
 
 # Before a phase of unknown speed gets more than MOST_UNTRIED batches, it tries a few for a while.
 MOST_UNTRIED, TRIAL_BATCHES, TRIAL_SECONDS = 128, 32, 0.2
@@ -48,29 +49,32 @@ def make_batches(entries: list[Entry], threads: int, item_seconds: float | None)
     # Neighbouring items tend to be alike in length, so mixing them evens the batches out.
     entries = random.Random(0).sample(entries, len(entries))
     if not item_seconds:
-        count = min(len(entries), _first_batch_count(threads))
-        return [Batch(entries[start::count]) for start in range(count)]
+        # One for each thread, and on a small cluster, where tasks are cheap, more to even them out.
+        return _equal_batches(entries, max(threads, min(8 * threads, 32)), LONGEST)
+    total_seconds = len(entries) * item_seconds
+    # Another batch for every thread pays only if it lasts well beyond the time to start them all.
+    shortest = max(SHORTEST, 4 * threads * SCHEDULER_SECONDS)
+    if total_seconds > threads * shortest:
+        return _shrinking_batches(entries, threads, item_seconds, shortest)
+    # Starting n batches and running the last takes n * SCHEDULER_SECONDS + total_seconds / n.
+    ends_soonest = math.sqrt(total_seconds / SCHEDULER_SECONDS)
+    count = math.ceil(min(threads, ends_soonest, total_seconds / SHORTEST))
+    return _equal_batches(entries, count, PATIENCE * max(SHORTEST, total_seconds / count))
+
+
+def _equal_batches(entries: list[Entry], count: int, seconds: float) -> list[Batch]:
+    return [Batch(entries[start::count], seconds) for start in range(min(count, len(entries)))]
+
+
+def _shrinking_batches(
+    entries: list[Entry], threads: int, item_seconds: float, shortest: float
+) -> list[Batch]:
+    """Guided self-scheduling: batches shrink as the work does, so that threads end together."""
     batches, start = [], 0
-    shortest = _shortest_seconds(len(entries) * item_seconds, threads)
-    longest = max(LONGEST / 2, 2 * shortest)
     while start < len(entries):
-        # Guided self-scheduling: batches shrink as the work does, so that threads end together.
         share = (len(entries) - start) * item_seconds / (2 * threads)
-        seconds = min(max(share, shortest), longest)
+        seconds = max(shortest, min(share, LONGEST / PATIENCE))
         size = max(1, round(seconds / item_seconds))
-        batches.append(Batch(entries[start : start + size], min(4 * seconds, 2 * longest)))
+        batches.append(Batch(entries[start : start + size], PATIENCE * seconds))
         start += size
     return batches
-
-
-def _first_batch_count(threads: int) -> int:
-    """One for each thread, and on a small cluster, where tasks are cheap, more to even them out."""
-    return max(threads, min(8 * threads, 32))
-
-
-def _shortest_seconds(total_seconds: float, threads: int) -> float:
-    """The length below which the scheduler, not the threads, would set the map's pace."""
-    keeps_all_busy = threads * SCHEDULER_SECONDS
-    # Starting n batches and running the last takes n * SCHEDULER_SECONDS + total_seconds / n.
-    ends_soonest = math.sqrt(total_seconds * SCHEDULER_SECONDS)
-    return max(SHORTEST, min(keeps_all_busy, ends_soonest))
