@@ -81,6 +81,12 @@ class Adjacency(NamedTuple):
         owner, other = self.owner, self.other
         return Adjacency.of_pairs(self.size, np.append(owner, other), np.append(other, owner))
 
+    def with_neighbours(self, chosen: np.ndarray) -> np.ndarray:
+        """A mask of variables, widened by one link in either direction."""
+        wider, owner = chosen.copy(), self.owner
+        wider[owner[chosen[self.other]]] = wider[self.other[chosen[owner]]] = True
+        return wider
+
     def components(self, connection: str) -> np.ndarray:
         """The number of each variable's "weak" or "strong" component."""
         from scipy.sparse import csgraph, csr_array  # Slow to import, and only large graphs ask.

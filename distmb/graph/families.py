@@ -49,6 +49,14 @@ class Families(NamedTuple):
         (fitting,) = (self.sets.other & ~np.repeat(allowed, self.sets.degrees) == 0).nonzero()
         return fitting[fitting.searchsorted(self.sets.start[:-1])]
 
+    def penalised(self, more: float) -> Families:
+        """With each parent costing so much more."""
+        values = self.values - more * np.bitwise_count(self.sets.other)
+        order = np.lexsort((-values, self.sets.owner))
+        return Families(
+            self.candidates, self.sets._replace(other=self.sets.other[order]), values[order]
+        )
+
     def places(self) -> np.ndarray:
         """Each candidate's bit."""
         candidates = self.candidates

@@ -55,10 +55,16 @@ class Offers(NamedTuple):
     masks: np.ndarray
     patience: np.ndarray  # how many steps that gain nothing to take
     unpenalised: np.ndarray  # whether to steer by the gains alone
+    budget: np.ndarray  # An offer is served only until the whole search has spent this much.
 
     @classmethod
-    def greedy(cls, masks: np.ndarray) -> Offers:
-        return cls(masks, np.zeros(len(masks), np.int64), np.zeros(len(masks), bool))
+    def greedy(cls, masks: np.ndarray, budget: float) -> Offers:
+        return cls(
+            masks,
+            np.zeros(len(masks), np.int64),
+            np.zeros(len(masks), bool),
+            np.full(len(masks), float(budget)),
+        )
 
 
 class _Scratch(NamedTuple):
@@ -72,7 +78,7 @@ class _Scratch(NamedTuple):
     live: np.ndarray  # the sets within the offer, and within reach of its best
     table: np.ndarray  # a hash table of places, from 1
     given: np.ndarray
-    budget: np.ndarray  # one number: what is left
+    spent: np.ndarray  # one number, in small scores
 
 
 def _new_scratch() -> _Scratch:
@@ -85,7 +91,7 @@ def _new_scratch() -> _Scratch:
         live=np.empty(_ROOM, np.int64),
         table=np.zeros(2 * _ROOM, np.int16),
         given=np.empty(MOST_CANDIDATES, np.int64),
-        budget=np.zeros(1),
+        spent=np.zeros(1),
     )
 
 
@@ -96,16 +102,15 @@ def parent_sets(
     known: Sets,
     seeds: np.ndarray,
     offers: Offers,
-    budget: float,
-) -> tuple[Sets, bool]:
-    """The sets worth keeping, best first; and whether the `budget` of small scores ran out.
+) -> Sets:
+    """The sets worth keeping, best first.
 
     The `seeds` are scored, and the first offer is served, in any case. Only the sets that beat all
     their subsets are kept, unless whole families are scored: those cost too much to forget.
     """
     s = workspace.scratch(_new_scratch)
     s.table.fill(0)
-    s.budget[0] = budget
+    s.spent[0] = 0
     count = min(len(known.masks), _ROOM // 2)
     s.masks[:count], s.values[:count] = known.masks[:count], known.values[:count]
     count = _search(score, s, problem, count, np.append(problem.required, seeds), offers)
@@ -113,7 +118,7 @@ def parent_sets(
     worst_first = kept[s.values[kept].argsort(kind="stable")]
     masks, values = s.masks[worst_first], s.values[worst_first]
     count = len(masks) if problem.whole_families else _drop_beaten(masks, values)
-    return Sets(masks[:count][::-1], values[:count][::-1]), bool(s.budget[0] <= 0)
+    return Sets(masks[:count][::-1], values[:count][::-1])
 
 
 @kernel
@@ -145,7 +150,7 @@ def _search(
         offered, free = offers.masks[o] | problem.required, offers.masks[o] & ~problem.required
         best, idle, seen, alive = -math.inf, 0, 0, 0
         rebate = problem.penalty * offers.unpenalised[o]
-        while count + len(problem.candidates) < _ROOM and (s.budget[0] > 0 or not o):
+        while count + len(problem.candidates) < _ROOM and (s.spent[0] < offers.budget[o] or not o):
             for i in range(seen, count):
                 if not s.masks[i] & ~offered:
                     s.live[alive] = i
@@ -156,7 +161,7 @@ def _search(
             seen = count
             pick, alive = _pick(s, alive, free, best - reach)
             idle += pick >= 0 and s.merits[pick] < best
-            if pick < 0 or idle > offers.patience[o] * (s.budget[0] > 0):
+            if pick < 0 or idle > offers.patience[o]:
                 break
             count = _expand(score, s, problem, pick, free, count)
     return count
@@ -226,7 +231,7 @@ def _step(score: Routine, s: _Scratch, problem: Problem, mask: int, bit: int) ->
         mask &= mask - 1
     x = problem.candidates[popcount(bit - 1)] if bit else -1
     gained, effort, _ = gain(score, x, problem.child, s.given[:size])
-    s.budget[0] -= 1 + effort / _CELLS_A_SCORE
+    s.spent[0] += 1 + effort / _CELLS_A_SCORE
     if not gained > -math.inf:
         return HOPELESS
     return gained - problem.penalty * (1 if bit else size)

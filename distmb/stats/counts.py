@@ -102,7 +102,7 @@ def _new_counter(workspace: Workspace, table: Table) -> Bound:
         groups=np.empty((groups, 4), np.int64),
         keys=np.empty((3, table.rows), np.int64),
         bins=np.zeros(scanned_cells(table.rows) + 1, np.int64),
-        lists=np.empty((4, table.rows, 5), np.int64),
+        lists=np.empty((4, table.rows + 1, 5), np.int64),
     )
     return workspace.bind(_count, state)
 
@@ -220,10 +220,8 @@ def _group(
 
 @helper
 def _note(entries: np.ndarray, at: int, n: int, y: int, x: int, stratum: int) -> int:
-    entries[at, N] = n
-    entries[at, Y] = y
-    entries[at, X] = x
-    entries[at, STRATUM] = stratum
+    entry = entries[np.uint64(at)]
+    entry[N], entry[Y], entry[X], entry[STRATUM] = n, y, x, stratum
     return at + 1
 
 
@@ -271,9 +269,10 @@ def _count_rows(
     for stratum in range(blank // (rx * ry)):
         for y in range(ry):
             for x in range(rx):
-                if bins[at]:
-                    found = _note(cells, found, bins[at], y, x, stratum)
-                    bins[at] = 0
+                n = bins[np.uint64(at)]
+                bins[np.uint64(at)] = 0
+                _note(cells, found, n, y, x, stratum)  # The next one overwrites an empty cell.
+                found += n > 0
                 at += 1
     return found
 

@@ -7,9 +7,16 @@ import numpy as np
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.surroundings import Surroundings
 from distmb.learners.hybrid import tuning
+from distmb.learners.hybrid.scoring import Round
 from distmb.learners.run import Run
+from distmb.stats.regression.design import ROWS
+from distmb.stats.regression.location_scale import location_scale
+from distmb.stats.regression.responses import NUMBER, responses_of
 from distmb.stats.scores.catalog import usual_score
-from distmb.stats.statistics import TableStatistics
+from distmb.stats.scores.flexible import FORM, flexible
+from distmb.stats.statistics import TableStatistics, evaluate
+
+_BINS = 6
 
 
 def find_misfits(
@@ -22,14 +29,6 @@ def find_misfits(
     misfits = known.copy()
     misfits[variables] = run.each_variable("misfit", _misfits, around, variables=variables)
     return misfits
-
-
-def with_neighbours(misfits: np.ndarray, parents: Adjacency) -> np.ndarray:
-    """Both ends of an edge must have the same score, or its two directions could not be compared."""
-    flexible = misfits.copy()
-    flexible[parents.owner[misfits[parents.other]]] = True
-    flexible[parents.other[misfits[parents.owner]]] = True
-    return flexible
 
 
 def _misfits(statistics: TableStatistics, around: Surroundings, v: int) -> np.ndarray:
@@ -47,3 +46,64 @@ def _misfits(statistics: TableStatistics, around: Surroundings, v: int) -> np.nd
         for family in (parents, *([child] for child in children))
     )
     return np.array([any(nats > tuning.MISFIT for nats in added)])
+
+
+def misfit_left(run: Run, this: Round) -> np.ndarray:
+    """By variable, what its parents still tell about its residuals, in nats a row; NaN if unknown.
+
+    It is about 0 where the flexible model holds. On real tables it seldom does: causes are hidden
+    and measurements noisy, and enough rows then turn every approximation into an edge.
+    """
+    left = np.full(run.size, np.nan)
+    variables = np.flatnonzero(
+        this.flexible & (this.around.parents.degrees > 0) & (run.data.table.levels == 0)
+    )
+    variables = variables[:: len(variables) // tuning.MISFIT_SAMPLE + 1]
+    if len(variables) and run.data.gains_add_up:
+        left[variables] = run.each_variable(
+            "misfit", _dependence_of_residuals, this.around.parents, variables=variables
+        )
+    return left
+
+
+def beyond_chance(left: np.ndarray, cases: float) -> float:
+    """The mean of such figures, less two standard errors and what harmless curves leave."""
+    known = left[~np.isnan(left)]
+    if not len(known):
+        return 0.0
+    error = (_BINS - 1) / cases / np.sqrt(2 * len(known))
+    return float(
+        np.clip(known.mean() - 2 * error - tuning.HARMLESS_MISFIT, 0, tuning.GREATEST_MISFIT)
+    )
+
+
+def _dependence_of_residuals(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:
+    """Pearson's statistic of the residuals against the fitted mean and against each parent."""
+    child, own = statistics.as_child(v), parents.of(v).tolist()
+    if statistics.shared(responses_of).kind[child] != NUMBER or not np.isfinite(
+        statistics.family_score(v, own, "flexible")
+    ):
+        return np.array([np.nan])
+    model, form = statistics.part(location_scale), int(statistics.part(flexible).state.memo[FORM])
+    evaluate(model.routine, form, child, own)
+    fit, rows = model.state, model.state.design.sizes[ROWS]
+    residuals = _binned(
+        (fit.spread.scaled if fit.spread.weights.any() else fit.design.residuals)[:rows]
+    )
+    excess = []
+    for x in fit.spread.soft_fitted[:rows], *statistics.table.codes[own][:, fit.design.kept[:rows]]:
+        counts = np.bincount(_binned(x) * _BINS + residuals, minlength=_BINS**2).reshape(
+            _BINS, _BINS
+        )
+        counts = counts[counts.any(axis=1)] * statistics.table.facts.worth
+        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum() + 1e-9
+        excess.append(
+            (((counts - expected) ** 2 / expected).sum() - (len(counts) - 1) * (_BINS - 1))
+            / (2 * counts.sum())
+        )
+    return np.array([np.mean(excess)])
+
+
+def _binned(values: np.ndarray) -> np.ndarray:
+    cuts = np.sort(values)[np.arange(1, _BINS) * len(values) // _BINS]
+    return (values > cuts[:, None]).sum(axis=0)

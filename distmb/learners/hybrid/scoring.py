@@ -42,8 +42,6 @@ class Standing(NamedTuple):
     """How far each variable's search has come."""
 
     moved: np.ndarray  # It has a new place in the graph, or in a rival worth a look.
-    doublings: np.ndarray  # of its budget
-    starved: np.ndarray  # Its budget ran out last time.
     is_flexible: np.ndarray  # Its known sets have the flexible score.
     rivals_before: np.ndarray
     rivals_neighbours: np.ndarray
@@ -51,9 +49,7 @@ class Standing(NamedTuple):
     @classmethod
     def at_start(cls, size: int) -> Standing:
         rivals = np.zeros((2, size, tuning.RUNS), np.int64)
-        return cls(
-            np.ones(size, bool), np.zeros(size, np.int64), *np.zeros((2, size), bool), *rivals
-        )
+        return cls(np.ones(size, bool), np.zeros(size, bool), *rivals)
 
 
 class _Block(NamedTuple):
@@ -73,7 +69,6 @@ class _Scored(NamedTuple):
     set_counts: np.ndarray
     masks: np.ndarray
     values: np.ndarray
-    starved: np.ndarray
 
 
 def score_families(
@@ -107,10 +102,6 @@ def score_families(
     )
     new: _Scored = join(parts)
     standing.moved[variables], standing.is_flexible[variables] = False, this.flexible[variables]
-    standing.starved[variables] = new.starved & (
-        standing.doublings[variables] < tuning.MOST_DOUBLINGS
-    )
-    standing.doublings[variables] += standing.starved[variables]
     candidates = Adjacency.of_sizes(new.candidate_counts, new.candidates)
     return known.updated(
         variables, Families(candidates, Adjacency.of_sizes(new.set_counts, new.masks), new.values)
@@ -121,37 +112,22 @@ def _score_block(
     statistics: TableStatistics, this: Round, constraints: Constraints, block: _Block
 ) -> _Scored:
     descendants, standing = Descendants(this.around), block.standing
-    lists, found, starved = [], [], []
+    lists, found = [], []
     for i, v in enumerate(block.variables.tolist()):
         old = block.known.candidates.of(i).tolist()
         candidates = _candidates(this, constraints, v, old, block.proposals.of(i).tolist())
-        sets, ran_out = (
-            Sets(block.known.sets.of(i), block.known.values[block.known.sets.span(i)]),
-            False,
-        )
+        sets = Sets(block.known.sets.of(i), block.known.values[block.known.sets.span(i)])
         if standing.is_flexible[i] != this.flexible[v]:
             sets = Sets.none()
-        if (
-            standing.moved[i]
-            or standing.starved[i]
-            or len(candidates) > len(old)
-            or not len(sets.masks)
-        ):
-            budget = tuning.SCORES * this.effort * 2 ** standing.doublings[i]
+        if standing.moved[i] or len(candidates) > len(old) or not len(sets.masks):
             below = descendants.among(v, candidates)
             rivals = Rivals(standing.rivals_before[i], standing.rivals_neighbours[i])
-            sets, ran_out = _search(
-                statistics, this, constraints, v, candidates, below, rivals, sets, budget
-            )
+            sets = _search(statistics, this, constraints, v, candidates, below, rivals, sets)
         lists.append(candidates)
         found.append(sets)
-        starved.append(ran_out)
+    counts = indices([len(sets.masks) for sets in found])
     return _Scored(
-        indices([len(candidates) for candidates in lists]),
-        join(lists),
-        indices([len(sets.masks) for sets in found]),
-        *join(found),
-        np.array(starved),
+        indices([len(candidates) for candidates in lists]), join(lists), counts, *join(found)
     )
 
 
@@ -186,8 +162,7 @@ def _search(
     below: np.ndarray,
     rivals: Rivals,
     known: Sets,
-    budget: float,
-) -> tuple[Sets, bool]:
+) -> Sets:
     bit = {u: 1 << i for i, u in enumerate(candidates.tolist())}
     parents, children = (side.of(v).tolist() for side in this.around)
     required = (1 << len(constraints.required_parents(v))) - 1
@@ -199,6 +174,12 @@ def _search(
     now = sum(b for b, is_below in zip(bit.values(), below.tolist(), strict=True) if not is_below)
     near = [bit[u] for u in (*parents, *children) if u in bit]
     offers = _offers(this, now, near, rivals, everyone=sum(bit.values()))
+    # Parents that act jointly need a search of pairs, however large the tables of those are.
+    levels = statistics.table.levels
+    cells = levels[v] * levels[candidates].mean() ** 2 if len(candidates) else 0
+    offers.budget[:] = offers.budget.clip(
+        min(tuning.PAIR_SCORES * cells, tuning.NEEDED_SCORES) * this.effort
+    )
 
     workspace = statistics.workspace
     problem = Problem(
@@ -211,22 +192,26 @@ def _search(
         statistics.gains_add_up,
     )
     if not this.flexible[v]:
-        return parent_sets(workspace, statistics.score(), problem, known, seeds, offers, budget)
+        return parent_sets(workspace, statistics.score(), problem, known, seeds, offers)
     # The additive score is cheap, so it proposes a set for each offer.
     additive = statistics.score(usual_score(statistics.table, curves=True))
     if not statistics.gains_add_up:
-        return parent_sets(workspace, additive, problem, known, seeds, offers, budget)
-    proposed, _ = parent_sets(workspace, additive, problem, Sets.none(), seeds, offers, budget)
+        return parent_sets(workspace, additive, problem, known, seeds, offers)
+    proposed = parent_sets(workspace, additive, problem, Sets.none(), seeds, offers)
     best = proposed.best_within(offers.masks | required)
     # The flexible score then decides, among each proposal and the variable's neighbours.
-    close = 3 + len(near)
-    around_proposals = Offers.greedy((best | offers.masks & sum(near))[:close])
-    seeds = np.concatenate([seeds, best, indices(near) | required])
-    problem = problem._replace(whole_families=True)
-    sets, _ = parent_sets(
-        workspace, statistics.score("flexible"), problem, known, seeds, around_proposals, 4 * budget
+    close = (best | offers.masks & sum(near))[: 2 + len(near)]
+    singles = indices(
+        [required | u for u in near if required.bit_count() < constraints.max_parents]
     )
-    return sets, False
+    return parent_sets(
+        workspace,
+        statistics.score("flexible"),
+        problem._replace(whole_families=True),
+        known,
+        np.concatenate([seeds, best, singles]),
+        Offers.greedy(close, tuning.NEEDED_SCORES * this.effort),
+    )
 
 
 def _offers(this: Round, now: int, neighbours: list[int], rivals: Rivals, everyone: int) -> Offers:
@@ -235,7 +220,7 @@ def _offers(this: Round, now: int, neighbours: list[int], rivals: Rivals, everyo
     They are the present order and those where the last annealing runs ended, each as it is and
     with one neighbour moved across; then random ones nearby.
     """
-    masks = [now, now, everyone, *(now ^ neighbour for neighbour in neighbours)]
+    masks = [now, everyone, *(now ^ neighbour for neighbour in neighbours)]
     theirs = []
     for before, near in zip(rivals.before.tolist(), rivals.neighbours.tolist(), strict=True):
         theirs += [before] * bool(near)
@@ -243,9 +228,13 @@ def _offers(this: Round, now: int, neighbours: list[int], rivals: Rivals, everyo
             theirs.append(before ^ (near & -near))
             near &= near - 1
     flips = _random_masks(this.seed, this.number, math.ceil(tuning.RANDOM_OFFERS * this.effort))
-    offers = Offers.greedy(np.append([*masks, *dict.fromkeys(theirs)], now ^ flips & everyone))
-    offers.patience[:2] = tuning.PATIENCE, tuning.DIVE
-    offers.unpenalised[1] = True
+    needed = [*masks, *dict.fromkeys(theirs)]
+    extra = np.append([now, now], now ^ flips & everyone)
+    offers = Offers.greedy(np.append(needed, extra), tuning.NEEDED_SCORES * this.effort)
+    # While the budget for extras lasts, the present order gets a few idle steps and then a dive.
+    offers.budget[len(needed) :] = tuning.EXTRA_SCORES * this.effort
+    offers.patience[len(needed) :][:2] = tuning.PATIENCE, tuning.DIVE
+    offers.unpenalised[len(needed) + 1] = True
     return offers
 
 

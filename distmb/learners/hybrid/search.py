@@ -16,7 +16,7 @@ from distmb.graph.surroundings import Surroundings
 from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.candidates import first_proposals, joint_parents, strongest_first, widen
 from distmb.learners.hybrid.directions import judge_directions
-from distmb.learners.hybrid.misfit import find_misfits, with_neighbours
+from distmb.learners.hybrid.misfit import beyond_chance, find_misfits, misfit_left
 from distmb.learners.hybrid.orders import improve, poll
 from distmb.learners.hybrid.scoring import Round, Standing, score_families
 from distmb.learners.ibn_mb import search_neighbours
@@ -70,7 +70,6 @@ def search(run: Run, options: Options) -> Iterator[State]:
         raise
     parents = orient(run, searches, edges, store, by_score=False).parents
     penalty = math.log(run.size * options.width / _edges_expected(searches, edges, options.width))
-    penalty += tuning.FLOOR * run.data.rows
     yield State.undecided(parents, penalty, misfits)
 
     ranked, links = strongest_first(associates)
@@ -82,29 +81,37 @@ def search(run: Run, options: Options) -> Iterator[State]:
     families, standing = Families.empty(run.size), Standing.at_start(run.size)
     if run.data.flexible:
         misfits[[v for v in joint if not run.data.table.levels[[v, *joint[v]]].all()]] = True
-    best, idle = -math.inf, 0
+    best, idle, misfit = -math.inf, 0, 0.0
     rounds = tuning.SKETCH_ROUNDS if options.is_sketch else tuning.MOST_ROUNDS
     for number in range(rounds):
         # Score parent sets, wherever there is something new to ask.
         misfits = find_misfits(run, this.around, misfits, np.flatnonzero(standing.moved))
         this = this._replace(
-            number=number, flexible=this.flexible | with_neighbours(misfits, parents)
+            number=number, flexible=this.flexible | parents.with_neighbours(misfits)
         )
-        due = with_neighbours(standing.moved, parents) | standing.starved | (proposals.degrees > 0)
+        due = parents.with_neighbours(standing.moved) | (proposals.degrees > 0)
         due |= this.flexible != standing.is_flexible
         if not due.any():
             break
         families = score_families(run, this, families, proposals, standing, np.flatnonzero(due))
 
         # Search orders, around those variables.
-        active = with_neighbours(with_neighbours(due, parents), parents)
+        active = parents.with_neighbours(parents.with_neighbours(due))
         choice = improve(run, this, families, standing, active)
         parents, score = families.parents(choice), families.values[choice].sum()
         yield State.undecided(parents, penalty, this.flexible)
         changed = parents.differs(this.around.parents)
         this = this._replace(around=Surroundings.of(parents))
+        if number == 1:
+            left = misfit_left(run, this)
+            misfit = beyond_chance(left, run.data.rows) * run.data.rows
+            penalty += tuning.FM * misfit
+            families, this = families.penalised(tuning.FM * misfit), this._replace(penalty=penalty)
+            changed |= misfit > 1
+            if misfit > 1:
+                best = -math.inf
         idle = idle + 1 if abs(score - best) < tuning.CONVERGED * run.size else 0
-        if idle > tuning.IDLE_ROUNDS or number == rounds - 1:
+        if idle > tuning.IDLE_ROUNDS + tuning.IDLE_VARS // run.size or number == rounds - 1:
             break
 
         # Widen the candidates. Where the graph is tangled, look at the rivals' orders too.
@@ -126,7 +133,7 @@ def search(run: Run, options: Options) -> Iterator[State]:
         run, this, families, np.geomspace(*tuning.VOTING_HEAT, tuning.VOTING_SWEEPS), tuning.VOTERS
     )
     parents = consensus(votes, run.size, run.constraints)
-    fixed, doubtful = judge_directions(run, this, families, parents)
+    fixed, doubtful = judge_directions(run, this, families, parents, misfit)
     yield State(parents, penalty, this.flexible, fixed, doubtful)
 
 
@@ -159,4 +166,4 @@ def _edges_expected(searches: Searches, edges: np.ndarray, width: int) -> float:
     beyond_chance = -searches.log_p[edges] - 2 * math.log(width)
     sure = np.count_nonzero(beyond_chance > 0) / 2
     weak = np.count_nonzero((beyond_chance > 0) & (beyond_chance < tuning.WEAK)) / 2
-    return 1 + min(max(6 * weak, sure / 10), 2 * sure)
+    return 1 + min(max(tuning.W1 * weak, sure / 10), tuning.W2 * sure)

@@ -5,19 +5,18 @@ LOOSE_ALPHA = 0.05  # The score has the last word, so tests may be lenient:
 CHANCE_ASSOCIATES = 10  # about so many a variable pass by chance,
 TEST_BUDGET, LARGEST_SEPARATOR = 24, 3  # and the search for a separator is shallow.
 CROWD = 16  # Untested edges between variables with more neighbours come from a hidden cause.
-STRONGEST = 12  # associates are candidates whatever the tests say, since tests miss weak edges.
-FIRST_CANDIDATES, FRESH_CANDIDATES = (
-    24,
-    12,
-)  # at first, and in each later round; time follows these.
+STRONGEST = 7  # associates are candidates whatever the tests say, since tests miss weak edges.
+FIRST_CANDIDATES, FRESH_CANDIDATES = 14, 8
 MOST_INHERITED = 12  # parents from the tests; more are left by tests that could not run.
 
 # The prior. An edge is weak if its log p-value is within this of chance.
 WEAK = 20
 
 # Scoring parent sets.
-SCORES = 2500  # small ones, a variable and round; doubled each time that they run out,
-MOST_DOUBLINGS = 4  # so that large tables get their due but a hub cannot stall the run.
+NEEDED_SCORES = (
+    40_000  # small ones, a variable and round: enough for large tables, but a bound on hubs.
+)
+EXTRA_SCORES = 2500  # Past so many, only the orders that annealing has visited are served.
 RANDOM_OFFERS = 24  # orders near the present one, so that annealing has sets to move to.
 PATIENCE, DIVE = 2, 10  # idle steps for the present order; the dive finds parents that act jointly.
 MISFIT = 6.0  # nats that curves, spread or noise must add before a variable is scored flexibly.
@@ -35,8 +34,8 @@ LENIENT, RESCORED = -3.0, 8  # the log alpha of that scan, and how many of its f
 JOINT_COLUMNS, JOINT_ROWS = 96, 1000  # in the search for XOR, which is cubic in the first.
 
 # Searching orders.
-RUNS, SWEEPS = 4, 12
-ROWS_A_DEGREE = 50  # Scores grow with the rows, and so do the barriers between good orders.
+RUNS, SWEEPS = 4, 20
+ROWS_A_DEGREE = 25  # Scores grow with the rows, and so do the barriers between good orders.
 ROWS_A_SWEEP = 10_000  # Beside scores on more rows, sweeps cost next to nothing.
 REGION = 2048  # variables; in smaller regions too many edges cross the border.
 CONVERGED = 0.02  # nats a variable: a round that gains less ends the search.
@@ -53,3 +52,13 @@ COMPANIONS = 4  # associates taken along with a variable's neighbours.
 X1 = 2.0
 X2 = 0.85
 IDLE_ROUNDS = 2
+PAIR_SCORES = 15
+W1 = 6
+W2 = 2
+IDLE_VARS = 150
+FM = 1.0
+TM = 1.5
+OWN = 1.0
+MISFIT_SAMPLE = 64
+HARMLESS_MISFIT = 0.002
+GREATEST_MISFIT = 0.02
