@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,12 @@ from distmb.data.table import Column
 from distmb.data.types.known import level_index
 from distmb.graph.blanket import Edge, blanket_in_dag
 from distmb.model.blanket import Blanket, member_tables
-from distmb.model.inference.posterior import log_likelihood, posterior
+from distmb.model.inference.posterior import (
+    log_likelihood,
+    most_probable,
+    posterior,
+    posterior_mean,
+)
 from distmb.model.result import Result
 from distmb.model.rows import Rows, training_values
 from distmb.model.stats import Stats
@@ -165,8 +170,9 @@ class Model(Network):
         The target's own column is ignored if the rows have it.
         """
         column = self._modelled(target)
-        found, index = self._posterior(rows, column.name, reading)
-        values = level_index(column).take(found.argmax(axis=0)) if column.levels else found[0]
+        method = most_probable if column.levels else posterior_mean
+        found, index = self._for_each_row(method, rows, column.name, reading)
+        values = level_index(column).take(found) if column.levels else found
         return pd.Series(values, index, name=column.name)
 
     def predict_proba(self, rows: Any, target: str, **reading: Any) -> pd.DataFrame:
@@ -177,7 +183,7 @@ class Model(Network):
                 f"{column.name!r} is continuous, so it has no levels to give probabilities for; "
                 "predict gives its mean"
             )
-        found, index = self._posterior(rows, column.name, reading)
+        found, index = self._for_each_row(posterior, rows, column.name, reading)
         return pd.DataFrame(found.T, index, level_index(column))
 
     def log_likelihood(self, rows: Any, **reading: Any) -> pd.Series:
@@ -222,11 +228,11 @@ class Model(Network):
             )
         return rows
 
-    def _posterior(
-        self, data: Any, target: str, reading: dict[str, Any]
+    def _for_each_row(
+        self, method: Callable[..., np.ndarray], data: Any, target: str, reading: dict[str, Any]
     ) -> tuple[np.ndarray, pd.Index]:
         rows = self._rows(data, reading)
-        found = posterior(self.parameters, target, rows.read, len(rows))
+        found = method(self.parameters, target, rows.read, len(rows))
         rows.warn()
         return found, rows.frame.index
 

@@ -2,6 +2,10 @@
 
 A categorical value is its level's position, and a continuous one is in the user's units. The
 arrays passed to a family hold no blanks, and broadcast against each other.
+
+A continuous value's *normal score* is the point at which a standard normal has as much probability
+below it as the value has, given the parents. Unlike that probability, it stays precise in both
+tails. `at_score` is the way back.
 """
 
 from __future__ import annotations
@@ -12,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distmb.parameters.noise import Gaussian, Noise
+from distmb.parameters.noise import Gaussian, Noise, score_of, share_below
 from distmb.parameters.terms import AnyTerm, Arrays, Term, total
 from distmb.stats.regression.location_scale import SPREAD_LIMIT, soften
 
@@ -48,13 +52,13 @@ class Tabular:
         return self.probabilities[tuple(parents)]
 
     def log_density(self, child: np.ndarray, parents: Arrays) -> np.ndarray:
-        strides = np.array(self._logs.strides) // self._logs.itemsize
+        strides = np.array(self.logs.strides) // self.logs.itemsize
         steps = [x * stride for x, stride in zip([*parents, child], strides, strict=True)]
         # Columns of rows are added up before an axis of levels multiplies the work.
-        return self._logs.take(reduce(np.add, sorted(steps, key=np.ndim)))
+        return self.logs.take(reduce(np.add, sorted(steps, key=np.ndim)))
 
     @cached_property
-    def _logs(self) -> np.ndarray:
+    def logs(self) -> np.ndarray:
         # A floor, so that evidence which a given table rules out still has a posterior.
         return np.log(np.maximum(self.probabilities, 1e-300), order="C")
 
@@ -138,8 +142,14 @@ class Graded:
         score = total(self.terms, parents)[..., 0]
         share = np.clip(share, 1e-15, 1 - 1e-15)
         level = self.cuts.searchsorted(score + np.log(share / (1 - share)))
-        below = np.exp(-np.logaddexp(0, score - np.append(-np.inf, self.cuts)[level]))
+        below = self._below(level, score)
         return level, np.clip((share - below) / np.exp(self._logs(level, score)), 0, 1)
+
+    def share_below(self, level: np.ndarray, parents: Arrays) -> np.ndarray:
+        return self._below(level, total(self.terms, parents)[..., 0])
+
+    def _below(self, level: np.ndarray, score: np.ndarray) -> np.ndarray:
+        return np.exp(-np.logaddexp(0, score - np.append(-np.inf, self.cuts)[level]))
 
     def _logs(self, level: np.ndarray, score: np.ndarray) -> np.ndarray:
         edges = np.concatenate([[-np.inf], self.cuts, [np.inf]])
@@ -164,7 +174,13 @@ class Linear:
         return total(self.terms, parents)[..., 0]
 
     def quantile(self, parents: Arrays, share: np.ndarray) -> np.ndarray:
-        return self.mean(parents) + self.sd * Gaussian(1.0).quantile(share)
+        return self.at_score(parents, Gaussian(1.0).quantile(share))
+
+    def at_score(self, parents: Arrays, score: np.ndarray) -> np.ndarray:
+        return self.mean(parents) + self.sd * score
+
+    def normal_score(self, child: np.ndarray, parents: Arrays) -> np.ndarray:
+        return self.residual(child, parents)
 
     def residual(self, child: np.ndarray, parents: Arrays) -> np.ndarray:
         """The child's distance from its mean, in standard deviations."""
@@ -208,6 +224,15 @@ class Flexible:
         centre, log_spread = self._location(parents)
         height = centre + np.exp(log_spread) * self.noise.quantile(share)
         return self._value_at(height)
+
+    def at_score(self, parents: Arrays, score: np.ndarray) -> np.ndarray:
+        centre, log_spread = self._location(parents)
+        return self._value_at(centre + np.exp(log_spread) * self.noise.at_score(score))
+
+    def normal_score(self, child: np.ndarray, parents: Arrays) -> np.ndarray:
+        centre, log_spread = self._location(parents)
+        height = _through(child, self.knots, self.heights)[0]
+        return self.noise.normal_score((height - centre) * np.exp(-log_spread))
 
     def mean(self, parents: Arrays) -> np.ndarray:
         centre, log_spread = self._location(parents)
@@ -258,13 +283,31 @@ class Binned:
         return self.classes.log_density(which, parents) - np.log(width) + tail
 
     def quantile(self, parents: Arrays, share: np.ndarray) -> np.ndarray:
-        which, within = self.classes.level_at(parents, share)
-        # A power of a uniform number has the class's mean, however skewed its values are.
-        power = (self.highs - self.means) / np.maximum(self.means - self.lows, 1e-300)
-        return self.lows[which] + (self.highs - self.lows)[which] * within ** power[which]
+        return self.value_in(*self.classes.level_at(parents, share))
+
+    def value_in(self, which: np.ndarray, within: np.ndarray) -> np.ndarray:
+        """The value that has the share `within` of its class below it."""
+        return self.lows[which] + (self.highs - self.lows)[which] * within ** self._powers[which]
+
+    def at_score(self, parents: Arrays, score: np.ndarray) -> np.ndarray:
+        return self.quantile(parents, share_below(score))
+
+    def normal_score(self, child: np.ndarray, parents: Arrays) -> np.ndarray:
+        """The values that tie with the child count as below it."""
+        which = np.maximum(self.lows.searchsorted(child, "right") - 1, 0)
+        low, high = self.lows[which], self.highs[which]
+        part = (np.clip(child, low, high) - low) / np.where(high > low, high - low, 1)
+        within = np.where(child >= high, 1, part ** (1 / np.maximum(self._powers[which], 1e-9)))
+        own = np.exp(self.classes.log_density(which, parents))
+        return score_of(np.clip(self.classes.share_below(which, parents) + within * own, 0, 1))
 
     def mean(self, parents: Arrays) -> np.ndarray:
         return self.classes.distribution(parents) @ self.means
+
+    @cached_property
+    def _powers(self) -> np.ndarray:
+        """This power of a uniform number has the class's mean, however skewed its values are."""
+        return (self.highs - self.means) / np.maximum(self.means - self.lows, 1e-300)
 
     @cached_property
     def _edges(self) -> np.ndarray:
@@ -298,7 +341,7 @@ def draw(family: Family, parents: Arrays, uniform: np.ndarray) -> np.ndarray:
         return family.level_at(parents, uniform)[0]
     if isinstance(family, Tabular):
         shape = family.probabilities.shape
-        return _draw_from_lines(
+        return draw_from_lines(
             family.probabilities.reshape(-1, shape[-1]),
             np.ravel_multi_index(tuple(parents), shape[:-1]) if parents else 0,
             uniform,
@@ -306,7 +349,7 @@ def draw(family: Family, parents: Arrays, uniform: np.ndarray) -> np.ndarray:
     if isinstance(family, Sparse):
         return _draw_sparse(family, parents, uniform)
     if len(family.terms) == 1:
-        return _draw_from_lines(family.distribution(())[None], 0, uniform)
+        return draw_from_lines(family.distribution(())[None], 0, uniform)
     *columns, uniform = np.broadcast_arrays(*parents, uniform)
     drawn, step = np.empty(uniform.size, np.intp), _DRAWN_CELLS // family.levels + 1
     for start in range(0, uniform.size, step):
@@ -317,7 +360,7 @@ def draw(family: Family, parents: Arrays, uniform: np.ndarray) -> np.ndarray:
     return drawn.reshape(uniform.shape)
 
 
-def _draw_from_lines(table: np.ndarray, line: np.ndarray | int, uniform: np.ndarray) -> np.ndarray:
+def draw_from_lines(table: np.ndarray, line: np.ndarray | int, uniform: np.ndarray) -> np.ndarray:
     """Each line's running sums, raised by its number, make one sorted list."""
     sums = np.minimum(table.cumsum(axis=1), 1)
     if table.shape[1] <= _FEW_LEVELS:

@@ -78,11 +78,25 @@ def conditional(
         )
         points, coldness = np.concatenate([present[None], tries]), 1.0
         children = [child for child in children if child != name]
-    logs, trial = np.zeros((len(points), *present.shape)), values | {name: points}
-    for child in children:
-        logs += model.log_density(child, trial.__getitem__) * active.get(child, True)
-    logs *= coldness
+    logs = coldness * log_weights(model, values, name, points, children, active)
     return Conditional(points, np.exp(logs - log_sum_exp(logs)))
+
+
+def log_weights(
+    model: Parameters,
+    values: Columns,
+    name: str,
+    points: np.ndarray,
+    children: list[str],
+    active: Mapping[str, np.ndarray],
+) -> np.ndarray:
+    """The log density that these families give, were the variable at each of the points."""
+    logs, trial = np.zeros((len(points), *values[name].shape)), values | {name: points}
+    for child in children:
+        density = model.log_density(child, trial.__getitem__)
+        is_partial = child in active and not active[child].all()
+        logs += np.where(active[child], density, 0) if is_partial else density
+    return logs
 
 
 def gaussian_conditional(

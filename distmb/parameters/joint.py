@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from distmb.data.messages import listing
-from distmb.parameters.families import Family, Tabular
+from distmb.parameters.families import Family, Graded, Tabular
 
 Columns = dict[str, np.ndarray]
 
@@ -40,7 +40,7 @@ class Parameters:
 
     def cost(self, child: str) -> int:
         """The numbers worked out for one density: a regression needs all the child's levels."""
-        return 1 if isinstance(self.families[child], Tabular) else self.sizes[child] or 1
+        return 1 if isinstance(self.families[child], Tabular | Graded) else self.sizes[child] or 1
 
     def log_density(self, child: str, value: Callable[[str], np.ndarray]) -> np.ndarray:
         family = self.families[child]

@@ -14,6 +14,20 @@ _STRATA = np.concatenate([[0], normal_share(np.linspace(-3.3, 3.3, 34)), [1]])
 _POINTS = 64  # a stratum
 
 
+def share_below(score: np.ndarray) -> np.ndarray:
+    """The standard normal distribution function."""
+    from scipy.special import ndtr  # SciPy is slow to import.
+
+    return ndtr(score)
+
+
+def score_of(share: np.ndarray) -> np.ndarray:
+    """The inverse of `share_below`."""
+    from scipy.special import ndtri
+
+    return ndtri(share)
+
+
 class _Quadrature:
     def quantile(self, share: np.ndarray) -> np.ndarray:
         raise NotImplementedError
@@ -34,9 +48,13 @@ class Gaussian(_Quadrature):
         return -0.5 * (residual / self.sd) ** 2 - np.log(self.sd * np.sqrt(2 * np.pi))
 
     def quantile(self, share: np.ndarray) -> np.ndarray:
-        from scipy.special import ndtri
+        return self.sd * score_of(np.clip(share, 1e-16, 1 - 1e-16))
 
-        return self.sd * ndtri(np.clip(share, 1e-16, 1 - 1e-16))
+    def at_score(self, score: np.ndarray) -> np.ndarray:
+        return self.sd * score
+
+    def normal_score(self, residual: np.ndarray) -> np.ndarray:
+        return residual / self.sd
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +82,16 @@ class Shaped(_Quadrature):
         u = np.interp(share, np.append(0, self.shares.cumsum()), edges)
         t = u / np.sqrt(np.maximum(1 - u * u, 1e-12))
         return np.clip(self.centre + self.unit * t, self.low, self.high)
+
+    def at_score(self, score: np.ndarray) -> np.ndarray:
+        return self.quantile(share_below(score))
+
+    def normal_score(self, residual: np.ndarray) -> np.ndarray:
+        """By the density, whose tails go on past `low` and `high`."""
+        t = (residual - self.centre) / self.unit
+        edges = np.linspace(-1, 1, len(self.shares) + 1)
+        below = np.interp(t / np.hypot(1, t), edges, np.append(0, self.shares.cumsum()))
+        return score_of(np.clip(below, 1e-15, 1 - 1e-15))
 
 
 Noise = Gaussian | Shaped

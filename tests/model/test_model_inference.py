@@ -1,11 +1,13 @@
 """Posteriors and likelihoods, against enumeration, closed forms and pyAgrum."""
 
 import gzip
+import tracemalloc
 from contextlib import nullcontext
 
 import numpy as np
 import pandas as pd
 import pytest
+from curved_models import constant, curved, every_family, linear, model_of
 from scipy import stats
 from scipy.special import softmax
 
@@ -13,16 +15,25 @@ import distmb
 from distmb.data.messages import DataWarning
 from distmb.data.table import Column
 from distmb.model.example import qoe_model, random_model
-from distmb.parameters.families import Linear, Logistic, Tabular
+from distmb.model.inference import elimination, engine, posterior
+from distmb.parameters.families import Logistic, Tabular, draw
+from distmb.parameters.noise import Gaussian
 from distmb.parameters.terms import Term
-from distmb.model.inference import elimination
-from distmb.model.inference.gaussian import solve
-from distmb.model.inference.query import ask
-from distmb.model.inference.sampling import simulate
 
 
 def blanked(frame, share, seed=0):
     return frame.mask(np.random.default_rng(seed).random(frame.shape) < share)
+
+
+@pytest.fixture
+def only_sampling(monkeypatch):
+    """Call it to switch off the exact methods for hidden numbers."""
+
+    def switch_off():
+        for method in "mix_gaussians", "mix_integrals":
+            monkeypatch.setattr(engine, method, lambda *_: iter(()))
+
+    return switch_off
 
 
 def joint_table(model):
@@ -72,8 +83,7 @@ def test_rows_too_large_for_elimination_are_sampled(monkeypatch):
     model = qoe_model()
     rows = blanked(model.sample(200, 1), 0.5)
     exact = model.predict_proba(rows, "Bandwidth")
-    monkeypatch.setattr(elimination, "BATCH_CELLS", 1)
-    monkeypatch.setattr(elimination, "MAX_CELLS", 1)
+    monkeypatch.setattr(posterior, "ROW_EFFORT", posterior.ROW_EFFORT._replace(table_cells=1))
     with pytest.warns(DataWarning, match="sampling"):
         errors = abs(model.predict_proba(rows, "Bandwidth") - exact).to_numpy()
     assert 0 < errors.mean() < 0.015
@@ -115,11 +125,6 @@ def test_a_hub_with_a_thousand_children_does_not_underflow():
     want = softmax(1000 * np.log(table[:, 0]))
     np.testing.assert_allclose(model.predict_proba(rows, "hub").iloc[0], want)
     np.testing.assert_allclose(model.predict_proba(rows.assign(hub=None), "c0").sum(axis=1), 1)
-
-
-def linear(sd, intercept=0.0, **slopes):
-    terms = [Term((i,), np.array(w, float)[..., None]) for i, w in enumerate(slopes.values())]
-    return Linear(tuple(slopes), (Term((), np.array([intercept])), *terms), sd)
 
 
 def test_gaussian_answers_match_the_joint_normal():
@@ -177,18 +182,79 @@ def test_mixed_answers_match_integration(mixed):
 
     evidence, totals = rows.assign(x=np.nan, kind=None), densities.sum(axis=(1, 2))
     want = densities[:, 1].sum(axis=1) / totals
-    np.testing.assert_allclose(mixed.predict_proba(evidence, "kind")[1], want, atol=0.04)
+    np.testing.assert_allclose(mixed.predict_proba(evidence, "kind")[1], want, atol=1e-6)
     want = densities.sum(axis=1) @ XS / totals
-    np.testing.assert_allclose(mixed.predict(evidence, "x"), want, atol=0.5)
+    np.testing.assert_allclose(mixed.predict(evidence, "x"), want, atol=1e-6)
     want = np.log(totals * (XS[1] - XS[0]))
-    np.testing.assert_allclose(mixed.log_likelihood(evidence), want, atol=0.12)
+    np.testing.assert_allclose(mixed.log_likelihood(evidence), want, atol=1e-6)
 
 
-def test_a_sampled_answer_does_not_depend_on_the_other_rows(mixed):
-    rows = blanked(mixed.sample(30, 1), 0.4)
-    together = mixed.predict_proba(rows, "kind")
-    alone = pd.concat(mixed.predict_proba(rows.iloc[[i]], "kind") for i in range(len(rows)))
-    pd.testing.assert_frame_equal(alone, together)
+@pytest.mark.parametrize("target", ["kind", "x", "visits"])
+def test_an_answer_does_not_depend_on_the_other_rows(target):
+    model = every_family()
+    rows = blanked(model.sample(25, 1), 0.4)
+    predict = model.predict_proba if target == "kind" else model.predict
+    alone = pd.concat(predict(rows.iloc[[i]], target) for i in range(len(rows)))
+    np.testing.assert_allclose(alone, predict(rows, target), atol=1e-9)
+
+
+@pytest.mark.parametrize("share", [0, 0.4])
+def test_every_family_matches_weighted_samples(share):
+    """The reference draws each row's blanks from their families, 20,000 times."""
+    model, rng = every_family(), np.random.default_rng(0)
+    rows = blanked(model.sample(12, 1), share)
+    cells = rows.apply(lambda c: c.cat.codes.where(c.notna()) if c.dtype == "category" else c)
+
+    def weighted(row):
+        values, logs = {}, np.zeros(20_000)
+        for name, family in model.families.items():
+            parents = [values[parent] for parent in family.parents]
+            if np.isnan(row[name]):
+                values[name] = draw(family, parents, rng.random(len(logs)))
+            else:
+                values[name] = np.array(row[name], int if model.parameters.sizes[name] else float)
+                logs += family.log_density(values[name], parents)
+        return values, np.exp(logs)
+
+    want = [np.log(weighted(row)[1].mean()) for _, row in cells.iterrows()]
+    np.testing.assert_allclose(model.log_likelihood(rows), want, atol=0.15)
+    for target, size in model.parameters.sizes.items():
+        draws = [weighted(row) for _, row in cells.assign(**{target: np.nan}).iterrows()]
+        want = [np.average(values[target], weights=weights) for values, weights in draws]
+        if size:
+            got = model.predict_proba(rows, target) @ np.arange(size)
+        else:
+            got = model.predict(rows, target)
+        np.testing.assert_allclose(got, want, atol=0.12, rtol=0.03, err_msg=target)
+
+
+@pytest.mark.parametrize("sd", [0.1, 1e-3, 1e-5])
+def test_both_narrow_peaks_of_a_posterior_are_found(sd):
+    """y is |x|, so x is y or -y, in the ratio of their densities."""
+    model = model_of({"x": linear(1.0, 0.3), "y": curved(Gaussian(sd), x=abs)})
+    rows = pd.DataFrame({"y": np.linspace(0.7, 2.5, 9)})
+    spread = np.hypot(1, sd)
+    right, left = (stats.norm.pdf(side * rows["y"], 0.3, spread) for side in (1, -1))
+    peak = (rows["y"] * (right - left) / (right + left) + 0.3 * sd**2) / spread**2
+    np.testing.assert_allclose(model.predict(rows.assign(x=None), "x"), peak, atol=0.03)
+    got = model.log_likelihood(rows.assign(x=None))
+    np.testing.assert_allclose(got, np.log(right + left), atol=0.02)
+
+
+def test_memory_does_not_grow_as_levels_by_rows():
+    levels, count = 2000, 6000
+    slopes = Term((0,), np.linspace(-1, 1, levels))
+    families = {"x": linear(1.0), "town": Logistic(("x",), (constant(*[0] * levels), slopes))}
+    families["y"] = linear(1.0, town=np.linspace(0, 3, levels))
+    model = model_of(families, town=tuple(range(levels)))
+    rows = model.sample(count, 1)
+    rows.loc[::10, "town"] = None
+    model.log_likelihood(rows[:11])  # Imports are not measured.
+    tracemalloc.start()
+    model.predict(rows, "town"), model.log_likelihood(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * levels * count / 2
 
 
 def test_samples_follow_the_model(mixed):
@@ -249,14 +315,16 @@ def test_bad_requests_name_the_way_out(mixed):
         mixed.sample(-1)
 
 
-def test_sampling_agrees_with_least_squares():
+def test_sampling_agrees_with_least_squares(only_sampling):
     """Send rows that have an exact answer to the sampler, which must find it too."""
     families = {"a": linear(1.0), "b": linear(0.8, a=1.0), "c": linear(1.0, a=-0.5, b=0.7)}
     families |= {"d": linear(0.5, c=1.0), "e": linear(1.0, b=1.0, d=0.4)}
     model = distmb.Model.from_families([Column(name, "continuous") for name in families], families)
     rows = blanked(model.sample(100, 1), 0.4)
-    query = ask(model.parameters, "b", lambda name: rows[name].to_numpy(), len(rows))
-    np.testing.assert_allclose(simulate(query), solve(query), atol=0.15, rtol=0.1)
+    exact = model.predict(rows, "b"), model.log_likelihood(rows)
+    only_sampling()
+    assert 0 < abs(model.predict(rows, "b") - exact[0]).max() < 0.15
+    assert 0 < abs(model.log_likelihood(rows) - exact[1]).mean() < 0.03
 
 
 def test_a_series_is_one_row():

@@ -1,1 +1,6 @@
-"""The posterior of one variable given the rest of each row, blanks summed out."""
+"""One engine for every question about a model: what is probable, given what is known.
+
+`query.ask` finds the hidden cells and the families that matter in each row, and `engine.solve`
+hands each row to the cheapest method that is right for it. `posterior` uses them for predictions
+and likelihoods, and `questions` for one piece of evidence.
+"""

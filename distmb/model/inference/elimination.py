@@ -1,111 +1,127 @@
-"""Exact posteriors where every hidden cell is categorical.
-
-Variable elimination runs on a batch of rows at once, whatever their patterns of blanks: each
-variable hidden in any row becomes an axis, and a row that knows it rules out its other levels.
-"""
+"""Exact posteriors where every hidden cell has levels."""
 
 from __future__ import annotations
 
-import heapq
-from functools import reduce
+from collections.abc import Iterator
 from math import prod
 
 import numpy as np
 
-from distmb.model.inference.query import Query
-from distmb.parameters.families import log_sum_exp
+from distmb.model.inference.buckets import Factors, Tables, eliminate_rows
+from distmb.model.inference.ordering import Orders, elimination_orders
+from distmb.model.inference.query import Effort, Query, Weighted
+from distmb.model.inference.relevance import Structure
+from distmb.parameters.families import Tabular, draw_from_lines
+from distmb.parameters.gibbs import log_weights
+from distmb.parameters.joint import Columns
 
-BATCH_CELLS = 2**20  # Work for a batch: enough to hide Python's overhead.
-MAX_CELLS = 2**23  # Work for one row, past which it is left to sampling.
-RULED_OUT = -1e30  # Not minus infinity, whose differences are NaN.
-
-Factor = tuple[list[str], np.ndarray]
-
-
-def eliminate(query: Query) -> np.ndarray:
-    """The target's probabilities, levels by rows; NaN in rows that are too large."""
-    # `hidden` lists the variables nearest the target first, so neighbouring rows share the most.
-    order = np.lexsort(np.packbits(list(query.hidden.values()), axis=0)[::-1])
-    result = np.empty((query.model.sizes[query.target], query.rows))
-    result[:, order] = _in_batches(query.take(order))
-    return result
+BATCH_CELLS = 2**20
+CACHED_CELLS = 2**17  # A batch of plain table look-ups is quickest if it stays in the cache.
 
 
-def _in_batches(query: Query) -> np.ndarray:
-    alike = all(mask.all() for mask in query.hidden.values())
-    order, cells = _plan(query, MAX_CELLS if alike else BATCH_CELLS // query.rows)
-    if order is None and alike:
-        return np.full((query.model.sizes[query.target], query.rows), np.nan)
-    if order is not None and (query.rows == 1 or cells * query.rows <= BATCH_CELLS):
-        return _run(query, order)
-    halves = slice(query.rows // 2), slice(query.rows // 2, None)
-    return np.hstack([_in_batches(query.take(half)) for half in halves])
+def given_blanket(query: Query, chosen: np.ndarray) -> Iterator[Weighted]:
+    """The posterior in rows whose only hidden cell is the target's."""
+    (target,) = query.targets
+    levels = np.arange(query.model.sizes[target])[:, None]
+    # A regression works out all its levels at once, for each value of its parents.
+    cost = max(map(query.model.cost, query.families_of(target)[1:]), default=1)
+    for rows, batch in query.batches(chosen, len(levels) * cost, CACHED_CELLS):
+        children = batch.families_of(target)
+        logs = log_weights(batch.model, batch.values, target, levels, children, batch.active)
+        yield Weighted(rows, {target: levels}, logs)
 
 
-def _plan(query: Query, limit: int) -> tuple[list[str] | None, int]:
-    """An order of elimination, smallest table first, and its cells; None once past the limit."""
-    model = query.model
-    near = {name: {name} for name in query.hidden}
-    cells = 0
+def eliminate(query: Query, chosen: np.ndarray, effort: Effort) -> Iterator[Weighted]:
+    """The posterior in those of the chosen rows that are within the effort."""
+    shape = [query.model.sizes[target] for target in query.targets]
+    if not chosen.any() or prod(shape) > effort.table_cells:
+        return
+    levels = np.indices(shape).reshape(len(shape), prod(shape), 1)
+    cells = np.full(query.rows, len(query.values) + prod(shape))
+    for child, active in query.active.items():
+        if not isinstance(query.model.families[child], Tabular):
+            own = query.combinations(query.model.families[child].parents) * active
+            chosen = chosen & (own * (query.model.sizes[child] or 1) <= effort.table_cells)
+            cells += own * (query.model.sizes[child] or 1)
+    for rows, batch in query.batches(chosen, cells, BATCH_CELLS):
+        fits, logs, _ = _eliminate_batch(batch, effort)
+        if fits.any():
+            yield Weighted(rows[fits], dict(zip(query.targets, levels, strict=True)), logs.T)
 
-    def size(names: set[str]) -> int:
-        return prod(model.sizes[name] for name in names)
 
-    for child in query.active:
-        scope = near.keys() & model.scope(child)
-        cells += size(scope - {child}) * max(model.cost(child), size(scope & {child}))
-        for name in scope:
-            near[name] |= scope
-    heap = sorted((size(near[name]), name) for name in near if name != query.target)
-    order = []
-    while heap and cells <= limit:
-        cost, name = heapq.heappop(heap)
-        if name not in near or cost != size(near[name]):
+def draw_exactly(query: Query, effort: Effort, draws: int, rng: np.random.Generator) -> Columns:
+    """Draw the hidden cells of one row, without targets, going back through the steps' tables."""
+    _, _, tables = _eliminate_batch(query, effort)
+    assert tables is not None
+    names, sizes = _names(query), query.model.sizes
+    drawn: Columns = {}
+    for step in reversed(range(len(query.hidden))):
+        name, *later = (names[v] for v in tables.scopes[step, 1 : tables.scopes[step, 0] + 1])
+        shape = [sizes[other] for other in (name, *later)]
+        logs = tables.logs[tables.starts[step] :][: prod(shape)].reshape(sizes[name], -1)
+        chances = np.exp(logs - logs.max(axis=0))
+        line = np.ravel_multi_index([drawn[other] for other in later], shape[1:]) if later else 0
+        drawn[name] = draw_from_lines((chances / chances.sum(axis=0)).T, line, rng.random(draws))
+    return drawn
+
+
+def _names(query: Query) -> list[str]:
+    return sorted(query.values, key=query.model.rank.__getitem__)
+
+
+def _eliminate_batch(query: Query, effort: Effort) -> tuple[np.ndarray, np.ndarray, Tables | None]:
+    """Which rows are within the effort, their log probabilities, and the last one's tables."""
+    model, names = query.model, _names(query)
+    hidden, active = (np.zeros((query.rows, len(names)), bool) for _ in range(2))
+    levels = np.zeros(hidden.shape, np.int64)
+    for v, name in enumerate(names):
+        hidden[:, v], active[:, v] = query.hidden.get(name, False), query.active.get(name, False)
+        if model.sizes[name]:
+            levels[:, v] = query.values[name]
+    structure = Structure.of(model, names)
+    targets = np.array([names.index(target) for target in query.targets], np.int64)
+    orders = elimination_orders(structure, hidden, active, targets, effort.table_cells)
+    fits = np.isfinite(orders.cells)
+    logs = np.empty((fits.sum(), prod(structure.sizes[targets].tolist())))
+    if not fits.any():
+        return fits, logs, None
+    factors = _factors(query, names)
+    tables = eliminate_rows(
+        structure,
+        factors._replace(starts=factors.starts[fits]),
+        levels[fits],
+        active[fits],
+        Orders(orders.variables[fits], orders.cells[fits]),
+        targets,
+        logs,
+    )
+    return fits, logs, tables
+
+
+def _factors(query: Query, names: list[str]) -> Factors:
+    """A table as it is. Any other family is worked out for each row, over its hidden members."""
+    parts, used = [], 0
+    starts, is_whole = np.zeros((query.rows, len(names)), np.int64), np.zeros(len(names), bool)
+    for v, child in enumerate(names):
+        if child not in query.active:
             continue
-        order.append(name)
-        cells += cost
-        clique = near.pop(name) - {name}
-        for other in clique:
-            near[other] = (near[other] | clique) - {name}
-            if other != query.target:
-                heapq.heappush(heap, (size(near[other]), other))
-    return ([*order, query.target] if cells <= limit else None), cells
+        if isinstance(family := query.model.families[child], Tabular):
+            parts.append(family.logs.ravel())
+            starts[:, v], is_whole[v], used = used, True, used + family.logs.size
+            continue
+        is_hidden = query.hidden.get(child, np.zeros(query.rows, bool))
+        cells = query.combinations(query.model.scope(child))
+        for hides in False, True:
+            if len(rows := np.flatnonzero(query.active[child] & (is_hidden == hides))):
+                parts.append(_family_logs(query, child, rows, hides))
+                starts[rows, v] = used + cells[rows].cumsum() - cells[rows]
+                used += len(parts[-1])
+    return Factors(np.concatenate(parts), starts, is_whole)
 
 
-def _run(query: Query, order: list[str]) -> np.ndarray:
-    """Bucket elimination in logs. A factor's axes follow `order`, and end with the rows."""
-    place = {name: i for i, name in enumerate(order)}
-    buckets: dict[str, list[Factor]] = {name: [] for name in order}
-    for child in query.active:
-        scope = sorted(place.keys() & query.model.scope(child), key=place.__getitem__)
-        buckets[scope[0]].append((scope, _family_factor(query, child, scope)))
-    for name in order:
-        factors = buckets.pop(name) + _evidence_factor(query, name)
-        scope = sorted({other for names, _ in factors for other in names}, key=place.__getitem__)
-        factors.sort(key=lambda factor: factor[1].size)
-        logs = reduce(np.add, (_align(factor, scope) for factor in factors))
-        total = log_sum_exp(logs)
-        if len(scope) > 1:
-            buckets[scope[1]].append((scope[1:], total))
-    return np.broadcast_to(np.exp(logs - total), (len(logs), query.rows))
-
-
-def _family_factor(query: Query, child: str, scope: list[str]) -> np.ndarray:
-    shape = [query.model.sizes[name] for name in scope]
-    axes = dict(zip(scope, np.indices([*shape, 1], sparse=True), strict=False))
-    logs = query.model.log_density(child, lambda name: axes.get(name, query.values[name]))
-    if not query.active[child].all():
-        logs = np.where(query.active[child], logs, 0)
-    return np.broadcast_to(logs, (*shape, logs.shape[-1]))
-
-
-def _evidence_factor(query: Query, name: str) -> list[Factor]:
-    if query.hidden[name].all():
-        return []
-    levels = np.arange(query.model.sizes[name])[:, None]
-    return [([name], np.where(query.hidden[name] | (levels == query.values[name]), 0, RULED_OUT))]
-
-
-def _align(factor: Factor, scope: list[str]) -> np.ndarray:
-    names, logs = factor
-    return logs[tuple(slice(None) if name in names else None for name in scope)]
+def _family_logs(query: Query, child: str, rows: np.ndarray, is_hidden: bool) -> np.ndarray:
+    family = query.model.families[child]
+    origin, values = query.spell_out(family.parents, rows)
+    own = np.arange(query.model.sizes[child]) if is_hidden else query.values[child][origin, None]
+    logs = family.log_density(own, [values[parent][:, None] for parent in family.parents])
+    return np.broadcast_to(logs, (len(origin), own.shape[-1])).ravel()

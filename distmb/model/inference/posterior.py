@@ -1,82 +1,112 @@
-"""Send each row to the cheapest method that is right for it."""
+"""Predictions and likelihoods for many rows, each with its own blanks."""
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable
+from collections.abc import Iterator
 
 import numpy as np
 
 from distmb.data.grid import is_blank
-from distmb.data.messages import DataWarning
-from distmb.model.inference.elimination import eliminate
-from distmb.model.inference.query import Columns, Parameters, Query, ask
-from distmb.model.inference.sampling import given_blanket, simulate
-from distmb.parameters.families import Linear
+from distmb.model.inference.engine import solve
+from distmb.model.inference.query import Effort, Reader, Weighted, ask
+from distmb.parameters.families import Continuous
+from distmb.parameters.joint import Columns, Parameters
+
+ROW_EFFORT = Effort(
+    table_cells=2**23,
+    points=2**12,
+    grid=61,
+    reach=6.0,
+    largest_share=0.07,
+    particles=256,
+    moves=2,
+    replicates=1,
+)
+_BATCH_CELLS = 2**20
 
 
-def posterior(
-    model: Parameters, target: str, read: Callable[[str], np.ndarray], rows: int
-) -> np.ndarray:
-    """The target's level probabilities, or its mean and variance, with a column for each row."""
-    result = np.full((model.sizes[target] or 2, rows), np.nan)
+def posterior(model: Parameters, target: str, read: Reader, rows: int) -> np.ndarray:
+    """The probability of each of the target's levels, with a column for each row."""
+    result = np.empty((model.sizes[target], rows))
+    for part, probabilities in _probabilities(model, target, read, rows):
+        result[:, part] = probabilities
+    return result
+
+
+def most_probable(model: Parameters, target: str, read: Reader, rows: int) -> np.ndarray:
+    result = np.empty(rows, np.intp)
+    for part, probabilities in _probabilities(model, target, read, rows):
+        result[part] = probabilities.argmax(axis=0)
+    return result
+
+
+def posterior_mean(model: Parameters, target: str, read: Reader, rows: int) -> np.ndarray:
+    result, family = np.empty(rows), model.families[target]
+    assert isinstance(family, Continuous)
     if not rows:
         return result
-    query = ask(model, target, read, rows)
-
-    def anywhere(masks: Columns, wanted: Callable[[str], object]) -> np.ndarray:
-        chosen = (mask for name, mask in masks.items() if wanted(name))
-        return np.logical_or.reduce([np.zeros(rows, bool), *chosen])
-
-    def fill(method: Callable[[Query], np.ndarray], chosen: np.ndarray) -> None:
-        chosen = np.flatnonzero(chosen & np.isnan(result[0]))
-        if len(chosen):
-            result[:, chosen] = method(query if len(chosen) == rows else query.take(chosen))
-
-    continuous = anywhere(query.hidden, lambda name: not model.sizes[name])
-    nonlinear = anywhere(query.active, lambda name: not isinstance(model.families[name], Linear))
-    fill(_solve, ~nonlinear)
-    fill(given_blanket, ~anywhere(query.hidden, lambda name: name != target))
-    fill(eliminate, ~continuous)
-    if (np.isnan(result[0]) & ~continuous).any():
-        warnings.warn(
-            "some rows have too many blanks to sum out exactly; their results come from sampling",
-            DataWarning,
-            stacklevel=2,
-        )
-    fill(simulate, np.ones(rows, bool))
+    query = ask(model, [target], read, rows)
+    is_alone = np.sum(list(query.active.values()), axis=0) == 1  # Only its parents tell of it.
+    for part, batch in query.batches(is_alone, 32, _BATCH_CELLS):
+        result[part] = family.mean([batch.values[parent] for parent in family.parents])
+    for part, batch in query.batches(~is_alone, 1, rows):
+        for found in solve(batch, ROW_EFFORT):
+            owners, starts, weights, _ = _relative(found)
+            sums = np.add.reduceat((weights * found.values[target]).sum(axis=0), starts)
+            result[part[owners]] = sums / np.add.reduceat(weights.sum(axis=0), starts)
     return result
 
 
 def log_likelihood(model: Parameters, values: Columns) -> np.ndarray:
     """The log density of each row's known cells.
 
-    For any value x of a blank cell, p(known) = p(known, x) / p(x | known). So blanks are filled
-    in one variable at a time, which asks only for posteriors. Categorical variables go first:
-    what is then left has one mode, and is Gaussian unless it has categorical children.
+    A row's blanks fall into groups that share no family. Each group is summed out by itself.
     """
-    values = {name: column.copy() for name, column in values.items()}
-    informative = model.informative({name: is_blank(values[name]) for name in values})
+    blank = {name: is_blank(values[name]) & (model.sizes[name] != 1) for name in values}
+    values = {n: np.maximum(v, 0) if model.sizes[n] == 1 else v for n, v in values.items()}
+    left = model.informative(blank)
     total = np.zeros(len(next(iter(values.values()))))
-    for name in sorted(model.families, key=lambda name: not model.sizes[name]):
-        rows = np.flatnonzero(is_blank(values[name]) & informative[name])
-        found = posterior(model, name, _reader(values, rows), len(rows))
-        if model.sizes[name]:
-            values[name][rows] = found.argmax(axis=0)
-            total[rows] -= np.log(found.max(axis=0))
-        else:
-            values[name][rows] = found[0]
-            total[rows] += 0.5 * np.log(2 * np.pi * found[1])
-    for name, rows in informative.items():
-        total[rows] += model.log_density(name, _reader(values, rows))
+    for name in model.families:
+        if not len(rows := np.flatnonzero(blank[name] & left[name])):
+            continue
+        query = ask(model, [], _reader(values, rows), len(rows), seeds=[name])
+        for found in solve(query, ROW_EFFORT):
+            owners, starts, weights, top = _relative(found)
+            total[rows[owners]] += top + np.log(np.add.reduceat(weights.sum(axis=0), starts))
+        for child, active in query.active.items():
+            left[child][rows[active]] = False
+    for name, mask in left.items():
+        rows, step = np.flatnonzero(mask), _BATCH_CELLS // model.cost(name)
+        for start in range(0, len(rows), step):
+            part = rows[start : start + step]
+            total[part] += model.log_density(name, _reader(values, part))
     return total
 
 
-def _reader(values: Columns, rows: np.ndarray) -> Callable[[str], np.ndarray]:
+def _probabilities(
+    model: Parameters, target: str, read: Reader, rows: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Some rows and their probabilities at a time, which bounds the memory."""
+    for found in solve(ask(model, [target], read, rows), ROW_EFFORT) if rows else ():
+        owners, starts, weights, _ = _relative(found)
+        levels = found.values[target]
+        if levels.shape != (model.sizes[target], 1) or len(owners) < len(found.rows):
+            # Each column stands for one combination of levels, the target's among them.
+            owner = np.arange(len(owners)).repeat(np.diff(starts, append=len(found.rows)))
+            cells, size = levels[0] * len(owners) + owner, model.sizes[target] * len(owners)
+            weights = np.bincount(cells, weights.sum(axis=0), size).reshape(-1, len(owners))
+        yield owners, weights / weights.sum(axis=0)
+
+
+def _relative(found: Weighted) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The rows, the first column of each, weights relative to each row's largest, and its log."""
+    starts = np.flatnonzero(np.append(True, found.rows[1:] != found.rows[:-1]))
+    top = spread = found.logs.max(axis=0)
+    if len(starts) < len(found.rows):
+        top = np.maximum.reduceat(top, starts)
+        spread = top.repeat(np.diff(starts, append=len(found.rows)))
+    return found.rows[starts], starts, np.exp(found.logs - spread), top
+
+
+def _reader(values: Columns, rows: np.ndarray) -> Reader:
     return lambda name: values[name][rows]
-
-
-def _solve(query: Query) -> np.ndarray:
-    from distmb.model.inference.gaussian import solve  # SciPy's solver is slow to import.
-
-    return solve(query)

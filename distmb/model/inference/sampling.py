@@ -1,145 +1,113 @@
-"""Posteriors from the distribution of one variable given all the others.
+"""Posteriors by sampling, whatever is hidden.
 
-With a complete blanket, that is the answer. Otherwise likelihood weighting finds the modes and
-their weights, and Gibbs sweeps from its draws take in evidence that weighting alone would miss.
-Every row gets the same random numbers, so its answer does not depend on the other rows.
+Likelihood weighting comes first, on Sobol points, which are more even than random ones. Rows where
+it leaves few effective particles go on to tempering.
 """
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
-from distmb.model.inference.query import Query
-from distmb.parameters.families import Linear, draw, log_sum_exp, pick
+from distmb.model.inference.forward import forward
+from distmb.model.inference.query import Effort, Query, Weighted
+from distmb.model.inference.tempering import Randomness, effective_share, temper
+from distmb.parameters.families import log_sum_exp
+from distmb.parameters.gibbs import log_weights
+from distmb.parameters.joint import Columns
+from distmb.parameters.noise import score_of
 
-PARTICLES = 256
-CHAINS = 32
-BURN_IN = 3
-SWEEPS = 5
-BATCH_CELLS = 2**23
-CACHED_CELLS = 2**17  # A batch of plain table look-ups is quickest if it stays in the cache.
-
-# A continuous variable ranges over these many standard deviations of its linear families' product.
-FINE = np.linspace(-6, 6, 61)
-COARSE = np.linspace(-4, 4, 9)
-
-Weighted = tuple[np.ndarray, np.ndarray]  # Values and their weights: points by draws by rows.
+BATCH_CELLS = 2**21
+ENOUGH = 0.1  # the effective share of the particles with which weighting alone will do
+_SOBOL_CELLS = 1000  # Further hidden cells get plain random numbers.
+_BITS = 30
 
 
-def given_blanket(query: Query) -> np.ndarray:
-    """The target's posterior where it is the only hidden cell."""
-    points = query.model.sizes[query.target] or len(FINE)
-    batches = _batches(query, CACHED_CELLS // (points * _widest(query)))
-    return np.hstack([_summary(b, [_conditional(b, b.target, FINE)]) for b in batches])
+def simulate(query: Query, chosen: np.ndarray, effort: Effort) -> Iterator[Weighted]:
+    """One run for each row, or else `effort.replicates` independent ones."""
+    if effort.replicates > 1:
+        for row in np.flatnonzero(chosen).tolist():
+            yield _replicated(query, row, effort)
+        return
+    counts = query.count_hidden(list(query.hidden))
+    for count in np.unique(counts[chosen]).tolist():
+        cells = _cells(query, effort)
+        for rows, batch in query.batches(chosen & (counts == count), cells, BATCH_CELLS):
+            random = Randomness(np.random.default_rng(effort.seed), independent=False)
+            yield Weighted(rows, *_run(batch, count, effort, random), is_sampled=True)
 
 
-def simulate(query: Query) -> np.ndarray:
-    """An estimate of the target's posterior, whatever is hidden."""
-    points = max(query.model.sizes[name] or len(COARSE) for name in query.hidden)
-    cells = PARTICLES * (len(query.hidden) + points * _widest(query))
-    return np.hstack([_simulate_batch(batch) for batch in _batches(query, BATCH_CELLS // cells)])
+def _replicated(query: Query, row: int, effort: Effort) -> Weighted:
+    rows = np.full(effort.replicates, row)
+    copies, random = query.take(rows), Randomness(np.random.default_rng(effort.seed), True)
+    batches = copies.batches(np.ones(len(rows), bool), _cells(copies, effort), 4 * BATCH_CELLS)
+    runs = [_run(batch, len(copies.hidden), effort, random) for _, batch in batches]
+    values = {
+        name: np.hstack([np.broadcast_to(values[name], logs.shape) for values, logs in runs])
+        for name in query.targets
+    }
+    logs = np.hstack([logs for _, logs in runs]) - np.log(len(rows))
+    return Weighted(rows, values, logs, is_sampled=True)
 
 
-def _widest(query: Query) -> int:
-    return max(map(query.model.cost, query.active))
+def _cells(query: Query, effort: Effort) -> int:
+    levels = max((query.model.sizes[name] for name in query.targets), default=0)
+    return effort.particles * (len(query.hidden) + (levels or 1) * min(query.widest, 32))
 
 
-def _batches(query: Query, rows: int) -> list[Query]:
-    step = max(rows, 1)
-    return [query.take(slice(start, start + step)) for start in range(0, query.rows, step)]
+def _run(
+    query: Query, count: int, effort: Effort, random: Randomness
+) -> tuple[Columns, np.ndarray]:
+    """The targets' values and their log weights, as points by rows."""
+    noise = _even_noise(query.rows, count, effort.particles, random)
+    values, logs = forward(query, noise)
+    shares = effective_share(logs)
+    # Replicates go one way together. Each for itself, those that missed a peak would stay put.
+    is_poor = np.full(query.rows, effective_share(logs.ravel())) if random.independent else shares
+    if len(poor := np.flatnonzero(is_poor < ENOUGH)):
+        noise = noise.copy()
+        noise[poor], logs[poor] = temper(query.take(poor), noise[poor], logs[poor], effort, random)
+        values = forward(query, noise).values
+    logs -= np.log(effort.particles)
+    if _has_one_conditional(query):
+        return _over_levels(query, values, logs)
+    return {name: values[name].T for name in query.targets}, logs.T
 
 
-def _simulate_batch(query: Query) -> np.ndarray:
-    particles, weights = _weigh(query)
-    points, probabilities = _conditional(particles, query.target, COARSE)
-    # The particles count for as many draws as they are worth: few, if one has all the weight.
-    seen = [(points, probabilities * weights / (weights**2).sum(axis=0))]
-    chains = _resample(particles, weights)
-    for sweep in range(1, BURN_IN + SWEEPS + 1):
-        for name in sorted(query.hidden, key=query.model.rank.__getitem__):
-            conditional = _redraw(chains, name, sweep)
-            if name == query.target and sweep > BURN_IN:
-                seen.append(conditional)
-    return _summary(query, seen)
+def _has_one_conditional(query: Query) -> bool:
+    """Whether there is one target, with levels, and its children's values have a density."""
+    if len(query.targets) != 1 or not query.model.sizes[query.targets[0]]:
+        return False
+    children = query.families_of(query.targets[0])
+    numbers = [name for name in children if name in query.hidden and not query.model.sizes[name]]
+    return not (query.rounded and numbers)
 
 
-def _weigh(query: Query) -> tuple[Query, np.ndarray]:
-    """Give each hidden variable an axis of forward draws, weighted by the known cells."""
-    model, values = query.model, dict(query.values)
-    logs = np.zeros((PARTICLES, query.rows))
-    for child in sorted(query.active, key=model.rank.__getitem__):
-        family, known = model.families[child], query.active[child]
-        if child in query.hidden:
-            rows = np.flatnonzero(query.hidden[child])
-            parents = [values[name][..., rows] for name in family.parents]
-            values[child] = np.tile(values[child], (PARTICLES, 1))
-            values[child][:, rows] = draw(family, parents, _strata(PARTICLES, model.rank[child], 0))
-            known = known & ~query.hidden[child]
-        rows = np.flatnonzero(known)
-        scope = {name: values[name][..., rows] for name in model.scope(child)}
-        logs[:, rows] += model.log_density(child, scope.__getitem__)
-    return replace(query, values=values), np.exp(logs - log_sum_exp(logs))
+def _over_levels(query: Query, values: Columns, logs: np.ndarray) -> tuple[Columns, np.ndarray]:
+    """Average the target's distribution given the rest of each particle, so no level is missed."""
+    (target,) = query.targets
+    levels, children = np.arange(query.model.sizes[target]), query.families_of(target)
+    active = {child: query.active[child][:, None] for child in children}
+    each = log_weights(query.model, values, target, levels[:, None, None], children, active)
+    each += logs - log_sum_exp(each)
+    return {target: levels[:, None]}, log_sum_exp(np.moveaxis(each, -1, 0))
 
 
-def _resample(query: Query, weights: np.ndarray) -> Query:
-    """Choose the chains' starts. Going in the target's order keeps its distribution."""
-    order = query.values[query.target].argsort(axis=0, kind="stable")
-    places = pick(np.take_along_axis(weights, order, axis=0), _strata(CHAINS))
-    chosen = np.take_along_axis(order, places, axis=0)
-    kept = {name: np.take_along_axis(query.values[name], chosen, axis=0) for name in query.hidden}
-    return replace(query, values=query.values | kept)
+def _even_noise(rows: int, count: int, particles: int, random: Randomness) -> np.ndarray:
+    """Standard normal numbers, rows by hidden cells by particles, from a digital shift."""
+    even = min(count, _SOBOL_CELLS)
+    shifts = (random.uniform(rows, even, 1) * 2**_BITS).astype(np.int32)
+    noise = score_of(((_sobol(even, particles) ^ shifts) + 0.5) / 2**_BITS)
+    if count > even:
+        noise = np.hstack([noise, random.normal(rows, count - even, particles)])
+    return np.broadcast_to(noise, (rows, count, particles))
 
 
-def _redraw(chains: Query, name: str, sweep: int) -> Weighted:
-    points, probabilities = _conditional(chains, name, COARSE)
-    chosen = pick(probabilities, _strata(CHAINS, chains.model.rank[name], sweep))
-    shape = len(points), *chosen.shape
-    points = np.broadcast_to(points, shape)
-    chains.values[name][:, chains.hidden[name]] = np.take_along_axis(points, chosen[None], 0)
-    return points, np.broadcast_to(probabilities, shape)
+@lru_cache(16)
+def _sobol(count: int, particles: int) -> np.ndarray:
+    from scipy.stats.qmc import Sobol  # SciPy is slow to import.
 
-
-def _strata(count: int, *seed: int) -> np.ndarray:
-    """A column of uniform numbers, one from each of `count` equal ranges."""
-    rng = np.random.default_rng(seed)
-    return (rng.permutation(count) + rng.random(count))[:, None] / count
-
-
-def _conditional(query: Query, name: str, grid: np.ndarray) -> Weighted:
-    """The values that a variable can take given all the others, in the rows that hide it."""
-    model, rows = query.model, np.flatnonzero(query.hidden[name])
-    children = query.families_of(name)
-    scope = {other for child in children for other in model.scope(child)}
-    values = {other: query.values[other][..., rows] for other in scope}
-    if model.sizes[name]:
-        points = np.arange(model.sizes[name])[:, None, None]
-        logs = np.zeros((len(points), 1, len(rows)))
-    else:
-        precision, pull = np.zeros(len(rows)), np.zeros(len(rows))
-        for child in tuple(children):
-            if isinstance(family := model.families[child], Linear):
-                children.remove(child)
-                rate = family.gradient(child).get(name, 0) * query.active[child][rows]
-                residual = family.residual(values[child], [values[p] for p in family.parents])
-                precision, pull = precision + rate**2, pull - rate * residual
-        points = values[name] + pull / precision + grid[:, None, None] / np.sqrt(precision)
-        logs = np.tile(-0.5 * grid[:, None, None] ** 2, len(rows))
-    values[name] = points
-    for child in children:
-        density, active = model.log_density(child, values.__getitem__), query.active[child][rows]
-        logs = logs + (density if active.all() else density * active)
-    return points, np.exp(logs - log_sum_exp(logs))
-
-
-def _summary(query: Query, seen: list[Weighted]) -> np.ndarray:
-    """Pool weighted values into level probabilities, or into a mean and a variance."""
-    if query.model.sizes[query.target]:
-        totals = sum(weights.sum(axis=1) for _, weights in seen)
-        return totals / np.sum(totals, axis=0)
-    pairs = (np.broadcast_arrays(*weighted) for weighted in seen)
-    points, weights = (np.hstack(arrays) for arrays in zip(*pairs, strict=True))
-    weights /= weights.sum(axis=(0, 1))
-    mean = (weights * points).sum(axis=(0, 1))
-    return np.array([mean, (weights * (points - mean) ** 2).sum(axis=(0, 1))])
+    points = Sobol(count, bits=_BITS, rng=0).random(particles)
+    return np.ascontiguousarray(points.T * 2**_BITS, np.int32)
