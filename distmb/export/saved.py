@@ -73,6 +73,9 @@ class Member(Struct, forbid_unknown_fields=True):
 class SavedBlanket(Document, tag="blanket"):
     target: str
     members: list[Member]
+    edges: Edges | None = None
+    required: tuple[tuple[str, str], ...] = ()
+    columns: tuple[Column, ...] = ()
 
 
 def to_json(result: Network | Blanket) -> bytes:
@@ -81,6 +84,13 @@ def to_json(result: Network | Blanket) -> bytes:
     if isinstance(result, Blanket):
         rows = _spelled(result.table)[list(Member.__struct_fields__)].itertuples(index=False)
         document = SavedBlanket(*head, result.target, [Member(*row) for row in rows])
+        if result.edge_rows:
+            document.edges = Edges(**_spelled(result.edges).to_dict("list"))
+        names = {result.target, *result.members}
+        document.required = tuple((a, b) for a, b in result.required if {a, b} <= names)
+        # A picture needs the order of levels, and why a target was set aside.
+        needed = (c for c in result.columns if c.levels or c.kind == "ignored")
+        document.columns = tuple(to_saved(c) for c in needed if c.name in names)
     else:
         edges = Edges(**_spelled(result.edges).to_dict("list"))
         graph = *head, result.settings, list(map(to_saved, result.columns)), edges
@@ -126,7 +136,19 @@ def _decode(text: str, record: Any) -> Any:
 def _blanket(document: SavedBlanket) -> Blanket:
     rows = map(msgspec.structs.astuple, document.members)
     table = pd.DataFrame(list(rows), columns=list(Member.__struct_fields__))
-    return Blanket(document.target, table.astype({"strength": float}), document.stats)
+    table, edge_rows = table.astype({"strength": float}), None
+    if document.edges:
+        ends = {*document.edges.source, *document.edges.target}
+        if strangers := ends - {document.target, *table["variable"]}:
+            raise ValueError(f"an edge ends at {min(strangers)!r}, which is not in the blanket")
+        edge_rows = _edge_table(document.edges).to_dict("records")
+    columns = list(map(from_saved, document.columns))
+    return Blanket(document.target, table, document.stats, edge_rows, document.required, columns)
+
+
+def _edge_table(edges: Edges) -> pd.DataFrame:
+    lists = {k: v for k, v in msgspec.structs.asdict(edges).items() if v is not None}
+    return pd.DataFrame(lists).astype({name: _TYPES.get(name, "float64") for name in lists})
 
 
 def _network(document: SavedNetwork) -> Network:
@@ -136,9 +158,8 @@ def _network(document: SavedNetwork) -> Network:
             raise ValueError(f"column {column.name!r} appears twice")
         seen.add(column.name)
     parents: dict[str, set[str]] = {c.name: set() for c in document.columns if c.kind != "ignored"}
-    lists = {k: v for k, v in msgspec.structs.asdict(document.edges).items() if v is not None}
-    edges = pd.DataFrame(lists).astype({name: _TYPES.get(name, "float64") for name in lists})
-    for source, target in zip(lists["source"], lists["target"], strict=True):
+    edges = _edge_table(document.edges)
+    for source, target in zip(document.edges.source, document.edges.target, strict=True):
         if source not in parents or target not in parents or source in parents[target]:
             raise ValueError(f"the edge {source!r} -> {target!r} is repeated or has no such column")
         parents[target].add(source)

@@ -17,7 +17,7 @@ from distmb.graph.blanket import Member
 from distmb.learners.blankets.found import Found
 from distmb.learners.blankets.search import find_blankets, top_up_each
 from distmb.learners.catalog import BLANKETS
-from distmb.model.blanket import Blanket, member_tables
+from distmb.model.blanket import Blanket, EdgeRow, edge_row, member_tables
 from distmb.model.stats import Stats
 from distmb.stats.oracle import Oracle, UserTest
 
@@ -126,7 +126,7 @@ def _variables(problem: Problem, targets: Iterable[Any] | None) -> dict[str, int
 
 def _blankets(problem: Problem, answers: dict[str, Found], stats: Stats) -> dict[str, Blanket]:
     names, twins = problem.statistics.names, _twins(problem.copies)
-    members = []
+    members, edges = [], {}
     for target, found in answers.items():
         own = {}
         for v, log_p in found.members.items():
@@ -136,11 +136,32 @@ def _blankets(problem: Problem, answers: dict[str, Found], stats: Stats) -> dict
             if twin != target:
                 own[twin] = Member("neighbour", math.inf)
         members.append(own)
+        edges[target] = _edge_rows(problem, target, found, twins.get(target, []))
+    required = [(names[tail], names[head]) for tail, head in problem.constraints.required.tolist()]
     finished = replace(stats, partial=False)
     return {
-        target: Blanket(target, table, finished if found.finished else stats)
+        target: Blanket(
+            target, table, finished if found.finished else stats, edges[target], required
+        )
         for (target, found), table in zip(answers.items(), member_tables(members), strict=True)
     }
+
+
+def _edge_rows(
+    problem: Problem, target: str, found: Found, twins: list[str]
+) -> list[EdgeRow] | None:
+    if found.arcs is None:
+        return None
+    names, searched = problem.statistics.names, problem.copies.get(target, target)
+    rows = []
+    for arc in found.arcs:
+        # A copy takes the place of the column that was searched for it.
+        tail, head = (target if names[v] == searched else names[v] for v in (arc.tail, arc.head))
+        rows.append(edge_row(tail, head, arc.directed, arc.strength, untested=arc.untested))
+    for twin in twins:
+        if twin != target:
+            rows.append(edge_row(target, twin, False, math.inf, untested=False))
+    return rows
 
 
 def _twins(copies: dict[str, str]) -> dict[str, list[str]]:

@@ -12,7 +12,7 @@ import pandas as pd
 
 from distmb.data.knowledge import Knowledge
 from distmb.front.checks import check_values, choose_algorithm
-from distmb.front.problem import Problem, pose
+from distmb.front.problem import Problem, as_knowledge, pose
 from distmb.learners import bootstrap as resampling
 from distmb.learners.catalog import LEARNERS
 from distmb.learners.effects import with_effects
@@ -110,6 +110,7 @@ def learn(
     learner = partial(choose_algorithm(algorithm, LEARNERS, own, stand_in), alpha=alpha, **own)
     if bootstrap:
         learner = partial(resampling.bootstrap, learner=learner, replicates=bootstrap)
+    knowledge = as_knowledge(knowledge)
     problem = pose(
         data,
         knowledge=knowledge,
@@ -140,6 +141,9 @@ def learn(
         learned = learned._replace(confidence=np.empty(0), direction_confidence=np.empty(0))
     edges = edge_table(problem, learned)
     stats = problem.stats(run, perf_counter() - start)
+    for name in ("required", "tiers"):  # Pictures show them.
+        if groups := getattr(knowledge, name):
+            settings[name] = [list(group) for group in groups]
     return Network(problem.columns, edges, stats, {**settings, "missing": missing})
 
 

@@ -84,6 +84,14 @@ def warn(message: str) -> None:
     warnings.warn(message, DataWarning, stacklevel=4)
 
 
+def as_knowledge(knowledge: Knowledge | str | PathLike[str] | None) -> Knowledge:
+    if isinstance(knowledge, str | PathLike):
+        return Knowledge.read(knowledge)
+    if not isinstance(knowledge, Knowledge | None):
+        raise ValueError("knowledge must be a distmb.Knowledge or the path of a TOML file")
+    return knowledge or Knowledge()
+
+
 def pose(
     data: Any,
     *,
@@ -94,11 +102,7 @@ def pose(
     **reading: Any,
 ) -> Problem:
     """Read and encode the data, and number the knowledge."""
-    if isinstance(knowledge, str | PathLike):
-        knowledge = Knowledge.read(knowledge)
-    if not isinstance(knowledge, Knowledge | None):
-        raise ValueError("knowledge must be a distmb.Knowledge or the path of a TOML file")
-    knowledge = knowledge or Knowledge()
+    knowledge = as_knowledge(knowledge)
     if isinstance(data, Oracle):
         columns = tuple(Column(name, "categorical") for name in data.parents)
         return Problem(columns, data, knowledge.constraints(data.names))

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
+from distmb.data.table import Column
 from distmb.graph.blanket import Member
 from distmb.model.result import Result
 from distmb.model.stats import Stats
 
 ROLES = ("parent", "child", "neighbour", "spouse", "member")
+_EDGE_TYPES = {"source": "str", "target": "str", "directed": "bool", "strength": "float64"}
+
+EdgeRow = Mapping[str, Any]  # a row of a network's `edges`
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,11 +33,43 @@ class Blanket(Result):
         that it shares with the target). The role is parent, child, spouse, neighbour (joined by
         an edge whose direction is open) or member (the algorithm gives no roles).
     stats : Stats
+    edge_rows : list of dict, optional
+        What `edges` is made of, if the blanket was read off a graph.
+    required : list of (str, str)
+        The arcs that the user's knowledge required.
+    columns : list of Column
+        The network's, if the blanket was read off one. An effect's sign follows their levels.
     """
 
     target: str
     table: pd.DataFrame
     stats: Stats
+    edge_rows: Sequence[EdgeRow] | None = None
+    required: Sequence[Sequence[str]] = ()
+    columns: Sequence[Column] = ()
+
+    @cached_property
+    def edges(self) -> pd.DataFrame:
+        """The edges into the target and into its children, with the columns of a network's.
+
+        An algorithm that builds no graph gives only what `table` implies, so that a spouse's edge
+        has no strength, and a member without a role has no edge.
+        """
+        rows = list(self._implied_edges() if self.edge_rows is None else self.edge_rows)
+        edges = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(_EDGE_TYPES))
+        return edges.astype(_EDGE_TYPES).sort_values(["source", "target"], ignore_index=True)
+
+    def _implied_edges(self) -> Iterator[EdgeRow]:
+        roles = dict(zip(self.members, self.table["role"], strict=True))
+        for member in self.table.itertuples():
+            name, role = member.variable, member.role
+            if role == "parent":
+                yield edge_row(name, self.target, True, member.strength)
+            elif role in ("child", "neighbour"):
+                yield edge_row(self.target, name, role == "child", member.strength)
+            for child in member.via:
+                if child in roles:
+                    yield edge_row(name, child, roles[child] == "child", math.nan)
 
     @property
     def members(self) -> list[str]:
@@ -58,6 +97,10 @@ class Blanket(Result):
 
     def __repr__(self) -> str:
         return f"Blanket({self.target!r}, members={self.members})"
+
+
+def edge_row(source: str, target: str, directed: bool, strength: float, **more: Any) -> EdgeRow:
+    return {"source": source, "target": target, "directed": directed, "strength": strength, **more}
 
 
 def member_tables(blankets: Sequence[Mapping[str, Member]]) -> list[pd.DataFrame]:

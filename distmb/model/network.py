@@ -13,7 +13,7 @@ from distmb.data.messages import listing, unknown
 from distmb.data.table import Column
 from distmb.data.types.known import level_index
 from distmb.graph.blanket import Edge, blanket_in_dag
-from distmb.model.blanket import Blanket, member_tables
+from distmb.model.blanket import Blanket, EdgeRow, member_tables
 from distmb.model.inference.posterior import (
     log_likelihood,
     most_probable,
@@ -98,22 +98,39 @@ class Network(Result):
     def blanket(self, name: str) -> Blanket:
         """Read one variable's Markov blanket off the graph.
 
-        A spouse's strength is that of the weaker edge into its best shared child.
+        A spouse's strength is that of the weaker edge into its best shared child. With lags,
+        the members are the other columns that are in the blanket at any time, each with the role
+        and strength of its shortest lag.
         """
         name = str(name)
         into, out_of = self._links
         if name not in into:
             raise unknown("column", name, self.nodes)
         (table,) = member_tables([blanket_in_dag(name, into.__getitem__, out_of.__getitem__)])
-        return Blanket(name, table, self.stats)
+        rows = [row for head in (name, *out_of[name]) for row in self._rows_into[head]]
+        return Blanket(
+            name, table, self.stats, rows, self.settings.get("required", ()), self.columns
+        )
+
+    @cached_property
+    def _rows_into(self) -> dict[str, list[EdgeRow]]:
+        rows: dict[str, list[EdgeRow]] = {name: [] for name in self.nodes}
+        for row in self.edges.to_dict("records"):
+            rows[row["target"]].append(row)
+        return rows
 
     @cached_property
     def _links(self) -> tuple[Links, Links]:
         into: Links = {name: {} for name in self.nodes}
         out_of: Links = {name: {} for name in self.nodes}
-        fields = (self.edges[f].tolist() for f in ("source", "target", "directed", "strength"))
-        for source, target, directed, strength in zip(*fields, strict=True):
-            into[target][source] = out_of[source][target] = Edge(directed, strength)
+        for target, rows in self._rows_into.items():
+            for row in rows:
+                source, edge = (
+                    row["source"],
+                    Edge(row["directed"], row["strength"], row.get("lag", 0)),
+                )
+                if source != target and edge.lag <= into[target].get(source, edge).lag:
+                    into[target][source] = out_of[source][target] = edge
         return into, out_of
 
     def fit(self, data: Any, **reading: Any) -> Model:
