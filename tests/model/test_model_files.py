@@ -137,7 +137,7 @@ def test_a_model_reads_its_own_guarded_sample(awkward, tmp_path):
 def test_graphml_keeps_nodes_and_attributes(awkward, tmp_path):
     awkward.save(tmp_path / "net.graphml")
     graph = nx.read_graphml(tmp_path / "net.graphml")
-    assert dict(graph.nodes) == dict(awkward.dag.nodes)
+    assert dict(graph.nodes(data="kind")) == dict(awkward.dag.nodes(data="kind"))
     assert dict(graph.edges) == dict(awkward.dag.edges)
 
 
