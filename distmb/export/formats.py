@@ -24,7 +24,8 @@ __all__ = ["TABLES", "check_output", "load", "read_edges", "save", "save_table",
 
 PathLike = str | os.PathLike[str]
 
-PICTURES = (".svg", ".png", ".html")
+FIGURES = (".svg", ".png", ".pdf")
+PICTURES = (*FIGURES, ".html")
 # Each format's module and function; they are imported on use, as some are slow to import.
 WRITERS = {
     ".json": ("saved", "to_json"),
@@ -53,8 +54,8 @@ def check_output(path: PathLike, formats: tuple[str, ...] = (*WRITERS, *PICTURES
     return format
 
 
-def save(result: Network | Blanket, path: PathLike) -> None:
-    """Write a network, model or blanket."""
+def save(result: Network | Blanket, path: PathLike, **options: Any) -> None:
+    """Write a network, model or blanket. The options are for pictures."""
     if isinstance(result, Blanket):
         format = check_output(path, (".json", ".csv", *PICTURES))
     else:
@@ -62,7 +63,9 @@ def save(result: Network | Blanket, path: PathLike) -> None:
     if format in PICTURES:
         from distmb.export.pictures import render
 
-        _write_whole(path, render(result, format[1:]))
+        _write_whole(path, render(result, format[1:], **options))
+    elif given := [name for name, value in options.items() if value is not None]:
+        raise ValueError(f"{given[0]} is for pictures ({', '.join(PICTURES)}), not for {format}")
     else:
         _write_whole(path, _function(*WRITERS[format])(result))
 

@@ -1,68 +1,144 @@
-"""A scene as one HTML file that needs no network."""
+"""A scene as one HTML file that needs no network. Its markup, style and scripts are in web/."""
+
+from __future__ import annotations
 
 import json
+import math
+import warnings
+from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any
 
-from distmb.export.pictures.drawing import FIXED, OPEN, draw, widths
-from distmb.export.pictures.scene import FILLS, Scene, label
+from distmb.data.files import spreadsheet
+from distmb.data.messages import DataWarning
+from distmb.export.pictures import graphviz
+from distmb.export.pictures.layout import Box, Layout, Route, lay_out, lay_out_plainly
+from distmb.export.pictures.look import FILLS, PALE, key, looks
+from distmb.export.pictures.scene import Edge, Scene
 from distmb.text import printable
 
 _HERE = Path(__file__).parent
+# In this order, since each uses those before it.
+_SCRIPTS = ("graph", "words", "picture", "panel", "search", "download", "page")
 
 
-def page(scene: Scene) -> bytes:
-    """The whole graph as data, opening on the same view as a still picture."""
+def page(scene: Scene, opening: Scene, at_least: float | None) -> bytes:
+    """The whole scene as data, with the part that the page opens on."""
     number = {name: i for i, name in enumerate(scene.nodes)}
+    names = [printable(name) for name in scene.nodes]
     data = {
-        "names": [printable(name) for name in scene.nodes],
-        "labels": [label(name) for name in scene.nodes],
-        "edges": [(number[a], number[b], directed, w) for a, b, directed, w in scene.edges],
-        "widths": widths(scene),
+        "title": _title(scene),
+        "rows": scene.rows,
+        "notes": scene.notes,
+        "names": names,
+        "cells": list(map(spreadsheet.escape, names)),
+        "labels": list(map(scene.label, scene.nodes)),
+        "boxTexts": list(map(scene.box_text, scene.nodes)),
+        "setAside": {
+            number[n]: printable(why) for n, why in scene.set_aside.items() if n in number
+        },
+        "orders": {number[name]: levels for name, levels in scene.orders.items()},
+        "edges": _edges(scene, number),
         "measure": scene.measure,
-        "roles": {number[name]: role for name, role in scene.roles.items()},
-        "colours": FILLS | {"fixed": FIXED, "open": OPEN},
-        "overview": _overview(scene, number),
+        "atLeast": at_least,
+        "key": [look._asdict() | {"meaning": meaning} for look, meaning in key(scene)],
+        "colours": FILLS | {"pale": PALE},
     }
+    if scene.target is None:
+        data["overview"] = _overview(scene, opening, number)
+    else:
+        data["blanket"] = {
+            "target": number[scene.target],
+            "members": _members(scene, opening, number),
+        }
+    web = _HERE / "web"
     parts = {
+        "title": escape(_title(scene)),
         # With no "<" left, no name can close the script element or open a comment.
         "data": json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        "style": (web / "page.css").read_text("utf-8"),
         "library": (_HERE / "vendor" / "cytoscape.min.js").read_text("utf-8"),
-        "script": (_HERE / "page.js").read_text("utf-8"),
+        "script": "\n".join((web / f"{name}.js").read_text("utf-8") for name in _SCRIPTS),
     }
-    return Template((_HERE / "page.html").read_text("utf-8")).substitute(parts).encode()
+    return Template((web / "page.html").read_text("utf-8")).substitute(parts).encode()
 
 
-def _overview(scene: Scene, number: dict[str, int]) -> dict[str, Any]:
-    """Where Graphviz puts the excerpt's nodes, and how it bends the edges between them."""
-    excerpt = scene.excerpt()
-    laid_out = json.loads(draw(excerpt, "json0"))
-    nodes = [number[name] for name in excerpt.nodes]
-    places = [_point(node["pos"]) for node in laid_out.get("objects", ())]
-    index = {(number[edge.source], number[edge.target]): i for i, edge in enumerate(scene.edges)}
+def _title(scene: Scene) -> str:
+    """Unless one is given, a network is named after its best-connected variables."""
+    if scene.title or scene.target is not None:
+        return scene.heading
+    hubs = sorted(scene.nodes, key=lambda name: -scene.degrees[name])[:3]
+    others = len(scene.nodes) - len(hubs)
+    return f"Network of {', '.join(map(scene.short_label, hubs))}" + (
+        f" and {others:,} more" if others else ""
+    )
+
+
+def _edges(scene: Scene, number: dict[str, int]) -> dict[str, list[Any]]:
+    """A list for each field, which is far smaller than a record for each edge."""
+    fields: dict[str, list[Any]] = {}
+    for edge, look in zip(scene.edges, looks(scene), strict=True):
+        record = edge._asdict() | look._asdict() | {"level": scene.level(edge)}
+        record |= {"source": number[edge.source], "target": number[edge.target]}
+        record["shape"] = edge.shape and edge.shape._asdict()
+        for name, value in record.items():
+            fields.setdefault(name, []).append(value)
+    return {name: values for name, values in fields.items() if not all(map(_is_blank, values))}
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or value is False or (isinstance(value, float) and math.isnan(value))
+
+
+def _members(scene: Scene, opening: Scene, number: dict[str, int]) -> list[dict[str, Any]]:
+    drawn = set(opening.nodes)
+    return [
+        member._asdict()
+        | {"node": number[name], "via": [number[v] for v in member.via if v in number]}
+        | {"leftOut": name not in drawn}
+        for name, member in scene.members.items()
+    ]
+
+
+def _overview(scene: Scene, opening: Scene, number: dict[str, int]) -> dict[str, Any]:
+    """Where the opening view's nodes go, and how the edges between them bend."""
+    layout = _layout(opening)
+    index = {(edge.source, edge.target, edge.lag): i for i, edge in enumerate(scene.edges)}
     bends = {
-        index[nodes[e["tail"]], nodes[e["head"]]]: _bends(
-            e["pos"], places[e["tail"]], places[e["head"]]
-        )
-        for e in laid_out.get("edges", ())
+        index[edge.source, edge.target, edge.lag]: _bends(edge, route, layout)
+        for edge, route in zip(opening.edges, layout.routes, strict=True)
     }
     return {
-        "places": {node: {"x": p.real, "y": p.imag} for node, p in zip(nodes, places, strict=True)},
+        "places": {number[name]: _place(box) for name, box in layout.boxes.items()},
         "bends": bends,
-        "note": excerpt.note,
+        "frames": [{"title": title, **_place(box)} for title, box in layout.frames],
+        "focus": [number[name] for name in opening.focus],
+        "notes": opening.notes[len(scene.notes) :],
     }
 
 
-def _point(text: str) -> complex:
-    x, y = map(float, text.split(","))
-    return complex(x, -y)
+def _layout(opening: Scene) -> Layout:
+    try:
+        return lay_out(opening, looks(opening))
+    except graphviz.Unavailable as error:
+        message = f"the page has a plainer layout, for want of Graphviz. {error.remedy}"
+        warnings.warn(message, DataWarning, stacklevel=7)
+        return lay_out_plainly(opening)
 
 
-def _bends(spline: str, tail: complex, head: complex) -> tuple[list[float], list[float]]:
-    """A spline's inner points as Cytoscape takes them: shares along the edge, distances from it."""
-    inner = [_point(text) for text in spline.split() if text[0] != "e"][1:-1]
-    relative = [(point - tail) / (head - tail or 1) for point in inner]
-    return [round(z.real, 3) for z in relative], [
-        round(z.imag * abs(head - tail)) for z in relative
-    ]
+def _place(box: Box) -> dict[str, int]:
+    x, y, width, height = box.centre.real, box.centre.imag, box.size.real, box.size.imag
+    return {"x": round(x), "y": round(y), "width": round(width), "height": round(height)}
+
+
+def _bends(edge: Edge, route: Route, layout: Layout) -> dict[str, list[float]] | None:
+    """A route's inner points as Cytoscape takes them: shares along the edge, distances from it."""
+    tail, head = layout.boxes[edge.source].centre, layout.boxes[edge.target].centre
+    if tail == head or len(route.points) < 3:
+        return None
+    relative = [(point - tail) / (head - tail) for point in route.points[1:-1]]
+    return {
+        "shares": [round(z.real, 3) for z in relative],
+        "distances": [round(z.imag * abs(head - tail)) for z in relative],
+    }
