@@ -105,7 +105,7 @@ def test_bootstrap_adds_confidence(run):
     ("line", "message"),
     [
         ("learn absent.csv", "absent.csv"),
-        ("learn d.csv -o n.pdf", "must end in"),
+        ("learn d.csv -o n.docx", "must end in"),
         ("learn d.csv -o absent/n.csv", "no folder"),
         ("learn d.csv -o ./d.csv", "also an input"),
         ("learn d.csv -o link.csv", "also an input"),

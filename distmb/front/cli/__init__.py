@@ -14,7 +14,17 @@ from distmb.front.cli.console import Terminal, say
 from distmb.front.cli.options import expand
 from distmb.text import printable
 
-COMMANDS = ("learn", "blanket", "inspect", "sample", "compare", "predict", "crossval", "demo")
+COMMANDS = (
+    "learn",
+    "blanket",
+    "draw",
+    "inspect",
+    "sample",
+    "compare",
+    "predict",
+    "crossval",
+    "demo",
+)
 
 # Plain help and errors: Rich would take brackets in a user's words for markup.
 app = typer.Typer(

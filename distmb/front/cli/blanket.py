@@ -8,6 +8,7 @@ from typer import Argument, Option
 import distmb
 from distmb.front.cli.console import check_outputs
 from distmb.front.cli.options import Data, Outputs, Reading, Running, Search
+from distmb.front.cli.pictures import Picture, check_pictures, is_picture, save
 
 
 def blanket(
@@ -22,11 +23,12 @@ def blanket(
     reading: Reading,
     search: Search,
     running: Running,
+    picture: Picture,
 ) -> None:
     """Find the Markov blanket of one column, or of several.
 
     Prints CSV with the columns target, variable and role, or writes the files named by -o: .csv
-    or, for one target, .json and the pictures .svg, .png and .html.
+    or, for one target, .json and the pictures .svg, .png, .pdf and .html.
     """
     import pandas as pd
 
@@ -39,6 +41,7 @@ def blanket(
     for output in outputs or ():
         check_output(output, (".csv", ".json", *PICTURES) if single else (".csv",))
     check_outputs(outputs, data, search.get("knowledge"))
+    check_pictures(outputs, picture)
     blankets = distmb.blanket(data, targets, **reading, **search, **running)
     rows = [
         (name, variable, role)
@@ -46,9 +49,9 @@ def blanket(
         for variable, role in zip(found.members, found.table["role"], strict=True)
     ]
     table = pd.DataFrame(rows, columns=["target", "variable", "role"])
-    for output in outputs or ():
+    for output in sorted(outputs or (), key=is_picture):  # A picture's options can still fail.
         if targets and single:
-            blankets[targets[0]].save(output)
+            save(blankets[targets[0]], output, picture)
         else:
             save_table(table, output)
     if not outputs:

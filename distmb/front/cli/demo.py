@@ -57,5 +57,5 @@ def demo(
         f"   The true network gets {best:.1%}, and always giving the commonest rating {guess:.1%}."
     )
 
-    save_all(model, seen, outputs or [])
+    save_all(model, seen, outputs or [], picture={})
     print("\nNext, on your own table: distmb learn DATA.csv -o network.html")

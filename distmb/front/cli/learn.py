@@ -9,13 +9,14 @@ from typer import Option
 
 import distmb
 from distmb.front.cli.console import check_outputs, say
-from distmb.front.cli.options import Data, Outputs, Reading, Running, Search
+from distmb.front.cli.options import Data, Keywords, Outputs, Reading, Running, Search
+from distmb.front.cli.pictures import Picture, check_names, check_pictures, save
 
 if TYPE_CHECKING:
     from distmb.data.encode import Dataset
     from distmb.model.network import Network
 
-FITTED = (".json", ".bif")
+FITTED = (".json", ".bif", ".html")  # A page shows the fitted curves.
 
 
 def learn(
@@ -28,28 +29,31 @@ def learn(
     reading: Reading,
     search: Search,
     running: Running,
+    picture: Picture,
 ) -> None:
     """Learn a Bayesian network from a table.
 
     Prints the edges as CSV, or writes the files named by -o: .csv, .graphml, .dot, the pictures
-    .svg, .png and .html, or .json and .bif, which hold the fitted parameters too.
+    .svg, .png, .pdf and .html, or .json and .bif, which hold the fitted parameters too.
     """
     from distmb.export.formats import write_csv
     from distmb.front.checks import check_learning
 
     outputs = outputs or []
     check_outputs(outputs, data, search.get("knowledge"))
+    check_pictures(outputs, picture)
     check_learning(**search)
     if "knowledge" in search:
         search["knowledge"] = distmb.Knowledge.read(search["knowledge"])
     dataset, rows = _read(data, keep_rows=any(map(_is_fitted, outputs)), **reading)
     say(dataset.summary())
     _check_bif(outputs, dataset)
+    check_names(picture, [column.name for column in dataset.columns], bool(bootstrap))
     missing = reading.get("missing")
     network = distmb.learn(dataset, bootstrap=bootstrap, missing=missing, **search, **running)
     say(summary(network))
     if outputs:
-        save_all(network, rows, outputs)
+        save_all(network, rows, outputs, picture)
     else:
         write_csv(network.edges, sys.stdout)
 
@@ -66,12 +70,12 @@ def summary(network: "Network") -> str:
     )
 
 
-def save_all(network: "Network", rows: Any, outputs: list[Path]) -> None:
+def save_all(network: "Network", rows: Any, outputs: list[Path], picture: Keywords) -> None:
     """Write the graph first, so that a failure in fitting does not lose the search."""
     for output in sorted(outputs, key=_is_fitted):
         if _is_fitted(output) and not isinstance(network, distmb.Model):
             network = network.fit(rows)
-        network.save(output)
+        save(network, output, picture)
 
 
 def _is_fitted(output: Path) -> bool:
