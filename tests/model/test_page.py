@@ -276,7 +276,12 @@ def test_a_view_has_an_address_and_a_history(visit):
         return page.title(), page.input_value("#slider"), page.inner_text("body"), on_canvas(page)
 
     search(page, "wet")
-    page.fill("#slider", "3")
+    slider = page.locator("#slider").bounding_box()
+    page.mouse.move(slider["x"] + 5, slider["y"] + 5)
+    page.mouse.down()
+    page.mouse.move(slider["x"] + slider["width"] - 5, slider["y"] + 5, steps=4)
+    page.mouse.up()
+    assert page.evaluate("location.hash") == "#variable=wet&least=40"
     filtered = state()
     search(page, "rain")
     page.fill("#slider", "0")

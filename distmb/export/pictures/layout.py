@@ -25,6 +25,8 @@ MAX_SPAN = 600
 
 LETTER = 7  # a generous guess at a letter's width
 TITLE_LETTERS = 14
+ROW_HEIGHT = 75  # without Graphviz
+GOLDEN_RATIO = 0.618
 
 
 class Box(NamedTuple):
@@ -87,7 +89,7 @@ def lay_out(scene: Scene, looks: list[Look]) -> Layout:
     lines += [f"{i} [{dot.box(scene, name)}]" for name, i in number.items()]
     # Graphviz would break a loop wherever it liked, so an edge that runs up is given in reverse.
     runs_up = [depth[edge.source] > depth[edge.target] for edge in scene.edges]
-    spring = 3 + max(scene.degrees.values(), default=0) / 20
+    spring = 2.2 + max(scene.degrees.values(), default=0) / 50
     for i, (edge, look) in enumerate(zip(scene.edges, looks, strict=True)):
         tail, head = number[edge.source], number[edge.target]
         ends = f"{head} -> {tail}" if runs_up[i] else f"{tail} -> {head}"
@@ -114,14 +116,17 @@ def lay_out_plainly(scene: Scene) -> Layout:
             [boxes[v].centre.real for v in nx.all_neighbors(graph, name) if v in boxes] or [0]
         )
 
+    sizes = {name: _text_size(scene.box_text(name)) for name in scene.nodes}
+    slot = 20 + max((size.real for size in sizes.values()), default=0)
+    width = max(slot * max(map(len, rows), default=0), ROW_HEIGHT * len(rows))
     for depth, row in enumerate(rows):
-        sizes = {name: _text_size(scene.box_text(name)) for name in sorted(row, key=pull)}
-        left = -sum(size.real + 24 for size in sizes.values()) / 2
-        left += 30 * (depth % 2)  # So that an edge past a row does not run through it dead centre.
-        for name, size in sizes.items():
-            boxes[name] = Box(complex(left + size.real / 2, 80 * depth), size)
-            left += size.real + 24
-    routes = [Route([boxes[edge.source].centre, boxes[edge.target].centre]) for edge in scene.edges]
+        # No two rows start alike, so that an edge past a row seldom runs through a box.
+        start = (0.5 + depth * GOLDEN_RATIO) % 1
+        for i, name in enumerate(sorted(row, key=pull)):
+            centre = complex((start + i) * width / len(row), ROW_HEIGHT * depth)
+            boxes[name] = Box(centre, sizes[name])
+    ends = [(boxes[edge.source].centre, boxes[edge.target].centre) for edge in scene.edges]
+    routes = [Route([tail, tail, head, head]) for tail, head in ends]
     return Layout(boxes, routes, _frames(bands, boxes, routes))
 
 
@@ -131,7 +136,8 @@ def _room(edge: Edge, look: Look, is_flat: bool, gap: float, spring: float) -> s
         return f'label={dot.quoted(look.mark)} fontname="{dot.FONT}" fontsize=13'
     if is_flat:  # Along a row, a length is counted in gaps.
         return f"minlen={math.ceil((0.55 + 0.065 * look.letters) / gap)}"
-    return f"len={spring / look.width:.2f}"  # A strong edge is a short spring, so clusters show.
+    # A strong edge is a short spring, so that clusters show.
+    return f"len={spring / math.sqrt(look.width):.2f}"
 
 
 def _fixed_rows(rows: list[list[str]], number: dict[str, int], gap: float) -> list[str]:

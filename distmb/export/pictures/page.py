@@ -15,6 +15,7 @@ from distmb.data.messages import DataWarning
 from distmb.export.pictures import graphviz
 from distmb.export.pictures.layout import Box, Layout, Route, lay_out, lay_out_plainly
 from distmb.export.pictures.look import FILLS, PALE, key, looks
+from distmb.export.pictures.marks import place_marks
 from distmb.export.pictures.scene import Edge, Scene
 from distmb.text import printable
 
@@ -105,13 +106,14 @@ def _overview(scene: Scene, opening: Scene, number: dict[str, int]) -> dict[str,
     """Where the opening view's nodes go, and how the edges between them bend."""
     layout = _layout(opening)
     index = {(edge.source, edge.target, edge.lag): i for i, edge in enumerate(scene.edges)}
-    bends = {
-        index[edge.source, edge.target, edge.lag]: _bends(edge, route, layout)
-        for edge, route in zip(opening.edges, layout.routes, strict=True)
+    marks = place_marks(layout, [look.mark for look in looks(opening)])
+    courses = {
+        index[edge.source, edge.target, edge.lag]: _course(edge, route, marks.get(i), layout)
+        for i, (edge, route) in enumerate(zip(opening.edges, layout.routes, strict=True))
     }
     return {
         "places": {number[name]: _place(box) for name, box in layout.boxes.items()},
-        "bends": bends,
+        "courses": courses,
         "frames": [{"title": title, **_place(box)} for title, box in layout.frames],
         "focus": [number[name] for name in opening.focus],
         "notes": opening.notes[len(scene.notes) :],
@@ -132,13 +134,19 @@ def _place(box: Box) -> dict[str, int]:
     return {"x": round(x), "y": round(y), "width": round(width), "height": round(height)}
 
 
-def _bends(edge: Edge, route: Route, layout: Layout) -> dict[str, list[float]] | None:
-    """A route's inner points as Cytoscape takes them: shares along the edge, distances from it."""
+def _course(edge: Edge, route: Route, mark: Box | None, layout: Layout) -> dict[str, Any]:
+    """A route as Cytoscape takes it. Inner points are shares along the edge and distances from it."""
     tail, head = layout.boxes[edge.source].centre, layout.boxes[edge.target].centre
-    if tail == head or len(route.points) < 3:
-        return None
+    if edge.source == edge.target:
+        is_on_right = route.beside is not None and route.beside.real > tail.real + 1
+        return {"side": "90deg"} if is_on_right else {}
+    if route.points[0] == route.points[1]:  # A straight line of the plain layout.
+        return {}
     relative = [(point - tail) / (head - tail) for point in route.points[1:-1]]
-    return {
+    course: dict[str, Any] = {
         "shares": [round(z.real, 3) for z in relative],
         "distances": [round(z.imag * abs(head - tail)) for z in relative],
     }
+    if mark:
+        course |= {"markAtSource": True, "offset": round(abs(mark.centre - route.points[0]))}
+    return course

@@ -118,6 +118,7 @@ byId("graph").onmouseleave = hideTip;
 
 byId("key").append(...data.key.map((entry) => element("li", {}, sampleOf(entry), entry.meaning)));
 if (savedBlanket) byId("overview").textContent = "Whole blanket";
-byId("help").open = view.node === null; // The overview has room, and is what a newcomer sees first.
+// A newcomer needs the help first, unless it would push a long list of links off the screen.
+byId("help").open = view.node === null || (view.node === homeNode && links[homeNode].length <= 6);
 redraw();
 new ResizeObserver(fit).observe(byId("graph"));

@@ -28,7 +28,7 @@ const cy = cytoscape({
       "curve-style": "bezier", "control-point-step-size": 30, "z-index": 2,
       "loop-direction": "0deg", "loop-sweep": "-50deg",
       "target-arrow-color": "data(colour)", "arrow-scale": 0.8,
-      label: "data(mark)", color: "data(colour)", "font-family": FONT, "font-size": 11,
+      label: "data(mark)", color: "data(colour)", "font-family": FONT, "font-size": "data(letter)",
       "min-zoomed-font-size": 6, "text-events": "yes", "text-background-color": "#fff",
       "text-background-opacity": 1, "text-background-shape": "round-rectangle",
       "text-background-padding": 1.5, "text-border-color": "data(colour)",
@@ -37,12 +37,13 @@ const cy = cytoscape({
     { selector: "edge[start]", style: {
       "source-endpoint": "data(start)", "target-endpoint": "data(end)" } },
     { selector: "edge:loop", style: { "control-point-step-size": "data(reach)" } },
+    { selector: "edge[side]", style: { "loop-direction": "data(side)", "loop-sweep": "-30deg" } },
     { selector: "edge[shares]", style: {
       "curve-style": "unbundled-bezier", "edge-distances": "node-position",
       "control-point-weights": "data(shares)", "control-point-distances": "data(distances)" } },
     { selector: "edge.aside", style: {
       "line-color": colours.pale, "target-arrow-color": colours.pale, label: "", "z-index": 1 } },
-    // Edges crowd together near the target, so their marks go near their other ends.
+    // Where edges crowd together, a mark keeps to one end.
     { selector: "edge[?markAtSource]", style: {
       label: "", "source-label": "data(mark)", "source-text-offset": "data(offset)" } },
     { selector: "edge[?markAtTarget]", style: {
@@ -77,21 +78,24 @@ function variableBox(node, role, { x, y }, width) {
 function edgeLine(edge, classes = "", course = {}) {
   const { index, source, target, directed, width, line, colour, mark } = edge;
   const shorterLoops = (e) => e.source === e.target && e.lag < edge.lag;
-  const reach = source === target ? 32 + 16 * links[source].filter(shorterLoops).length : 0;
+  const clearance = course.side ? sizeOf(boxTexts[source]).width / 2 + 24 : 32;
+  const reach = source === target ? clearance + 16 * links[source].filter(shorterLoops).length : 0;
+  const letter = mark.length === 1 ? 11 : 9;
   return {
     classes,
-    data: { id: `e${index}`, index, source, target, directed, width, line, colour, mark, reach, ...course },
+    data: {
+      id: `e${index}`, index, source, target, directed, width, line, colour, mark, letter, reach, ...course,
+    },
   };
 }
 
-/** The opening view, less the edges below the filter and the variables that had no others. */
+/** The opening view. Once the filter hides an edge, it hides the variables without any too. */
 function overviewPicture() {
-  const all = Object.keys(overview.bends).map((index) => edges[index]);
+  const all = Object.keys(overview.courses).map((index) => edges[index]);
   const shown = all.filter(passes);
-  const ends = (list) => new Set(list.flatMap((edge) => [edge.source, edge.target]));
-  const [joined, stillJoined] = [ends(all), ends(shown)];
+  const joined = new Set([...overview.focus, ...shown.flatMap((edge) => [edge.source, edge.target])]);
   const nodes = Object.keys(overview.places).map(Number);
-  const kept = nodes.filter((n) => stillJoined.has(n) || !joined.has(n) || overview.focus.includes(n));
+  const kept = shown.length < all.length ? nodes.filter((node) => joined.has(node)) : nodes;
   const tiers = overview.frames.map(({ title, x, y, width, height }) => ({
     classes: "tier",
     data: { label: title, width, height, shift: (sizeOf(title).width - width) / 2 },
@@ -106,7 +110,7 @@ function overviewPicture() {
   const parts = [
     ...tiers,
     ...kept.map((node) => variableBox(node, role(node), overview.places[node])),
-    ...shown.map((edge) => edgeLine(edge, "", overview.bends[edge.index])),
+    ...shown.map((edge) => edgeLine(edge, "", overview.courses[edge.index])),
   ];
   return { parts, notes };
 }
