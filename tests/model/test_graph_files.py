@@ -36,5 +36,5 @@ def test_graph_files_hold_every_lagged_edge(tmp_path):
     SERIES.save(tmp_path / "n.graphml")
     assert sorted(nx.read_graphml(tmp_path / "n.graphml").edges(data="lag")) == wanted
     SERIES.save(tmp_path / "n.dot")
-    edges = pygraphviz.AGraph(str(tmp_path / "n.dot")).edges()
-    assert sorted((*edge, int(edge.attr["lag"])) for edge in edges) == wanted
+    graph = pygraphviz.AGraph(str(tmp_path / "n.dot"))
+    assert sorted((*edge, int(edge.attr["lag"])) for edge in graph.edges()) == wanted

@@ -135,7 +135,7 @@ def _place(box: Box) -> dict[str, int]:
 
 
 def _course(edge: Edge, route: Route, mark: Box | None, layout: Layout) -> dict[str, Any]:
-    """A route as Cytoscape takes it. Inner points are shares along the edge and distances from it."""
+    """A route for Cytoscape: its inner points are shares along the edge and distances from it."""
     tail, head = layout.boxes[edge.source].centre, layout.boxes[edge.target].centre
     if edge.source == edge.target:
         is_on_right = route.beside is not None and route.beside.real > tail.real + 1
