@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
@@ -35,24 +33,18 @@ def screen(run: Run, log_alpha: float) -> Associates:
     blocks = [range(start, min(start + side, size)) for start in range(0, size, side)]
     tiles = [(rows, columns) for i, rows in enumerate(blocks) for columns in blocks[i:]]
     most = side if run.statistics.exact else max(_FEWEST_A_TILE, MOST_ASSOCIATES * side // size)
-    with _blas().limit(limits=1):  # Tasks have a thread each already.
-        found = run.map(
-            "screen",
-            _screen_tile,
-            tiles,
-            run.constraints,
-            log_alpha,
-            most,
-            label=lambda tile: run.label(tile[0]),
-            returns=Pairs,
-            or_unfinished=True,
-        )
+    found = run.map(
+        "screen",
+        _screen_tile,
+        tiles,
+        run.constraints,
+        log_alpha,
+        most,
+        label=lambda tile: run.label(tile[0]),
+        returns=Pairs,
+        or_unfinished=True,
+    )
     return associates_of(run, [pairs for pairs in found if pairs is not None])
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def associates_of(run: Run, found: list[Pairs]) -> Associates:

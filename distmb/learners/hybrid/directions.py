@@ -1,30 +1,50 @@
+"""Which directions the shape of a relation fixes, and which are too doubtful to show.
+
+Under the flexible score, equivalent graphs no longer tie, so the search points every arc between
+flexible variables. Where the model is wrong it does so with false confidence. Such an arc is
+therefore trusted only if its direction outlasts noise on the scale of the misfit.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
 import numpy as np
 
+from distmb.graph.adjacency import Adjacency
+from distmb.graph.families import Families
 from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.orders import poll
+from distmb.learners.hybrid.scoring import Round
+from distmb.learners.run import Run
 
 
-def judge_directions(run, this, families, parents, misfit):
-    judge_directions.last = run, this, families, parents
-    both = this.flexible[parents.owner] & this.flexible[parents.other]
-    if not both.any():
-        return both, None
-    T = tuning.X1 + tuning.TM * misfit
-    votes = poll(
-        run,
-        this._replace(number=this.number + 1),
-        families,
-        np.geomspace(3 * T, T, 12),
-        16,
-    )
-    with np.errstate(invalid="ignore"):
-        firm = votes.direction(parents) >= tuning.X2
-    from distmb.graph.surroundings import Surroundings
-    from distmb.learners.hybrid.misfit import misfit_left
+class Verdicts(NamedTuple):
+    """By arc. An arc that is neither is directed if the V-structures compel it."""
 
-    left = (
-        misfit_left(run, this._replace(around=Surroundings.of(parents))) - 10 / run.data.rows
-        > tuning.OWN
-    )
-    firm &= ~left[parents.owner]
-    return both & firm, both & ~firm
+    fixed: np.ndarray
+    doubtful: np.ndarray
+
+    @classmethod
+    def none(cls, parents: Adjacency) -> Verdicts:
+        return cls(*np.zeros((2, len(parents.other)), bool))
+
+    def carried_over(self, old: Adjacency, new: Adjacency) -> Verdicts:
+        """The same verdicts for the arcs of another graph; none for those that are new."""
+        places = old.find(new.owner, new.other)
+        return Verdicts._make(np.append(verdict, False)[places] for verdict in self)
+
+
+def judge_directions(
+    run: Run, this: Round, families: Families, parents: Adjacency, misfit: float
+) -> Verdicts:
+    """`misfit` is in nats, over all rows."""
+    by_shape = this.flexible[parents.owner] & this.flexible[parents.other]
+    if not by_shape.any():
+        return Verdicts.none(parents)
+    coolest = tuning.JUDGING_HEAT + tuning.HEAT_A_MISFIT * misfit
+    heat = np.geomspace(3 * coolest, coolest, tuning.VOTING_SWEEPS)
+    votes = poll(run, this._replace(number=this.number + 1), families, heat, tuning.JUDGES)
+    with np.errstate(invalid="ignore"):  # No judge may have kept an edge.
+        firm = votes.direction(parents) >= tuning.FIRM
+    return Verdicts(by_shape & firm, by_shape & ~firm)

@@ -48,33 +48,24 @@ def _misfits(statistics: TableStatistics, around: Surroundings, v: int) -> np.nd
     return np.array([any(nats > tuning.MISFIT for nats in added)])
 
 
-def misfit_left(run: Run, this: Round) -> np.ndarray:
-    """By variable, what its parents still tell about its residuals, in nats a row; NaN if unknown.
+def misfit_left(run: Run, this: Round) -> float:
+    """What a flexible variable's parents still tell about its residuals, in nats, on average.
 
-    It is about 0 where the flexible model holds. On real tables it seldom does: causes are hidden
-    and measurements noisy, and enough rows then turn every approximation into an edge.
+    It is 0 where the flexible model holds. On real tables it seldom does: causes are hidden and
+    measurements noisy, and enough rows then turn every approximation into an edge.
     """
-    left = np.full(run.size, np.nan)
-    variables = np.flatnonzero(
-        this.flexible & (this.around.parents.degrees > 0) & (run.data.table.levels == 0)
-    )
+    parents, table = this.around.parents, run.data.table
+    variables = np.flatnonzero(this.flexible & (parents.degrees > 0) & (table.levels == 0))
     variables = variables[:: len(variables) // tuning.MISFIT_SAMPLE + 1]
-    if len(variables) and run.data.gains_add_up:
-        left[variables] = run.each_variable(
-            "misfit", _dependence_of_residuals, this.around.parents, variables=variables
-        )
-    return left
-
-
-def beyond_chance(left: np.ndarray, cases: float) -> float:
-    """The mean of such figures, less two standard errors and what harmless curves leave."""
-    known = left[~np.isnan(left)]
-    if not len(known):
+    if not len(variables) or not run.data.gains_add_up:
         return 0.0
-    error = (_BINS - 1) / cases / np.sqrt(2 * len(known))
-    return float(
-        np.clip(known.mean() - 2 * error - tuning.HARMLESS_MISFIT, 0, tuning.GREATEST_MISFIT)
-    )
+    left = run.each_variable("misfit", _dependence_of_residuals, parents, variables=variables)
+    left, cases = left[~np.isnan(left)], table.rows * table.facts.worth
+    if not len(left):
+        return 0.0
+    error = (_BINS - 1) / cases / np.sqrt(2 * len(left))
+    beyond_chance = left.mean() - 2 * error - tuning.HARMLESS_MISFIT
+    return float(np.clip(beyond_chance, 0, tuning.GREATEST_MISFIT) * cases)
 
 
 def _dependence_of_residuals(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:

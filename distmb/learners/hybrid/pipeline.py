@@ -72,9 +72,8 @@ def _search_enough_rows(run: Run, options: Options) -> Iterator[State]:
         return
     with run.on(run.data.straight(), _settling(run.constraints, first)) as rest:
         *_, second = search(rest, options)
-    heads, tails = second.parents.owner, second.parents.other
-    was_fixed = np.append(first.fixed, False)[first.parents.find(heads, tails)]
-    yield second._replace(flexible=first.flexible, fixed=was_fixed, doubtful=None)
+    verdicts = first.verdicts.carried_over(first.parents, second.parents)
+    yield second._replace(flexible=first.flexible, verdicts=verdicts)
 
 
 def _rows_for_flexible_score(table: Table) -> int:

@@ -11,12 +11,12 @@ import numpy as np
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.consensus import consensus
 from distmb.graph.families import Families
-from distmb.graph.skeleton import REQUIRED, Searches, symmetry_check
+from distmb.graph.skeleton import REQUIRED, Associates, Searches, symmetry_check
 from distmb.graph.surroundings import Surroundings
 from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.candidates import first_proposals, joint_parents, strongest_first, widen
-from distmb.learners.hybrid.directions import judge_directions
-from distmb.learners.hybrid.misfit import beyond_chance, find_misfits, misfit_left
+from distmb.learners.hybrid.directions import Verdicts, judge_directions
+from distmb.learners.hybrid.misfit import find_misfits, misfit_left
 from distmb.learners.hybrid.orders import improve, poll
 from distmb.learners.hybrid.scoring import Round, Standing, score_families
 from distmb.learners.ibn_mb import search_neighbours
@@ -41,12 +41,11 @@ class State(NamedTuple):
     parents: Adjacency
     penalty: float
     flexible: np.ndarray  # by variable
-    fixed: np.ndarray  # by arc: its shape gives its direction
-    doubtful: np.ndarray | None = None  # by arc: its direction is not to be trusted
+    verdicts: Verdicts
 
     @classmethod
     def undecided(cls, parents: Adjacency, penalty: float, flexible: np.ndarray) -> State:
-        return cls(parents, penalty, flexible, np.zeros(len(parents.other), bool))
+        return cls(parents, penalty, flexible, Verdicts.none(parents))
 
 
 def loose_limits(run: Run, alpha: float | None) -> Limits:
@@ -57,84 +56,122 @@ def loose_limits(run: Run, alpha: float | None) -> Limits:
 def search(run: Run, options: Options) -> Iterator[State]:
     """Ever better graphs, ending with the vote."""
     # Propose: IBN-MB's network is the start, and its searches name the first candidates.
-    limits = loose_limits(run, options.alpha)
-    associates, misfits = screen(run, limits.log_alpha), np.zeros(run.size, bool)
+    limits, nobody = loose_limits(run, options.alpha), np.zeros(run.size, bool)
+    associates = screen(run, limits.log_alpha)
     try:
         searches = search_neighbours(run, associates, limits)
         edges = _starting_edges(searches)
         store = v_structures(run, searches, edges, limits)
     except OutOfTime:
-        yield State.undecided(
-            spanning_forest(run, associates, by_score=False).parents, 0.0, misfits
-        )
+        yield State.undecided(spanning_forest(run, associates, by_score=False).parents, 0.0, nobody)
         raise
     parents = orient(run, searches, edges, store, by_score=False).parents
     penalty = math.log(run.size * options.width / _edges_expected(searches, edges, options.width))
-    yield State.undecided(parents, penalty, misfits)
+    yield State.undecided(parents, penalty, nobody)
 
-    ranked, links = strongest_first(associates)
-    proposals, joint = (
-        first_proposals(ranked, links, searches),
-        joint_parents(run, associates.lists),
-    )
-    this = Round(0, run.seed, penalty, options.effort, Surroundings.of(parents), misfits, joint)
-    families, standing = Families.empty(run.size), Standing.at_start(run.size)
-    if run.data.flexible:
-        misfits[[v for v in joint if not run.data.table.levels[[v, *joint[v]]].all()]] = True
-    best, idle, misfit = -math.inf, 0, 0.0
+    # Decide: score parent sets and search orders in turn, until that brings nothing more.
+    climb = _Climb(run, associates, searches, parents, penalty, options.effort)
     rounds = tuning.SKETCH_ROUNDS if options.is_sketch else tuning.MOST_ROUNDS
     for number in range(rounds):
-        # Score parent sets, wherever there is something new to ask.
-        misfits = find_misfits(run, this.around, misfits, np.flatnonzero(standing.moved))
-        this = this._replace(
-            number=number, flexible=this.flexible | parents.with_neighbours(misfits)
-        )
-        due = parents.with_neighbours(standing.moved) | (proposals.degrees > 0)
-        due |= this.flexible != standing.is_flexible
-        if not due.any():
+        scored = climb.score_parent_sets(number)
+        if not scored.any():
             break
-        families = score_families(run, this, families, proposals, standing, np.flatnonzero(due))
-
-        # Search orders, around those variables.
-        active = parents.with_neighbours(parents.with_neighbours(due))
-        choice = improve(run, this, families, standing, active)
-        parents, score = families.parents(choice), families.values[choice].sum()
-        yield State.undecided(parents, penalty, this.flexible)
-        changed = parents.differs(this.around.parents)
-        this = this._replace(around=Surroundings.of(parents))
-        if number == 1:
-            left = misfit_left(run, this)
-            misfit = beyond_chance(left, run.data.rows) * run.data.rows
-            penalty += tuning.FM * misfit
-            families, this = families.penalised(tuning.FM * misfit), this._replace(penalty=penalty)
-            changed |= misfit > 1
-            if misfit > 1:
-                best = -math.inf
-        idle = idle + 1 if abs(score - best) < tuning.CONVERGED * run.size else 0
-        if idle > tuning.IDLE_ROUNDS + tuning.IDLE_VARS // run.size or number == rounds - 1:
+        climb.search_orders(scored)
+        yield State.undecided(climb.parents, climb.this.penalty, climb.this.flexible)
+        if number == 1:  # By now the graph is good enough for its residuals to mean something.
+            climb.charge_for_misfit()
+        if climb.has_converged() or number == rounds - 1:
             break
+        climb.widen_candidates()
+    if not options.is_sketch:
+        yield climb.vote()
 
-        # Widen the candidates. Where the graph is tangled, look at the rivals' orders too.
-        changed &= not idle
-        best, unsettled = score, np.flatnonzero(changed | (number == 0))
-        proposals = widen(run, this, unsettled, families.candidates, ranked)
-        near = families.masks_of(
-            parents.both_ways().find(families.candidates.owner, families.candidates.other) >= 0
+
+class _Climb:
+    """What the search knows between rounds: the scored sets, and the best graph among them."""
+
+    def __init__(
+        self,
+        run: Run,
+        associates: Associates,
+        searches: Searches,
+        parents: Adjacency,
+        penalty: float,
+        effort: float,
+    ) -> None:
+        self.run = run
+        self.ranked, links = strongest_first(associates)
+        self.proposals = first_proposals(self.ranked, links, searches)
+        self.families, self.standing = Families.empty(run.size), Standing.at_start(run.size)
+        joint, nobody = joint_parents(run, associates.lists), np.zeros(run.size, bool)
+        self.this = Round(0, run.seed, penalty, effort, Surroundings.of(parents), nobody, joint)
+        self.misfits = nobody.copy()
+        if run.data.flexible:  # Only a table or a product can hold a joint effect.
+            for v, pair in joint.items():
+                self.misfits[v] = not run.data.table.levels[[v, *pair]].all()
+        self.misfit = 0.0  # the nats that even the flexible score leaves in a family
+        self.score, self.idle_rounds = -math.inf, 0
+        self.active = self.changed = ~nobody
+
+    @property
+    def parents(self) -> Adjacency:
+        return self.this.around.parents
+
+    def score_parent_sets(self, number: int) -> np.ndarray:
+        """Score wherever there is something new to ask. Gives a mask of those variables."""
+        run, standing, near = self.run, self.standing, self.parents.with_neighbours
+        moved = np.flatnonzero(standing.moved)
+        self.misfits = find_misfits(run, self.this.around, self.misfits, moved)
+        flexible = self.this.flexible | near(self.misfits)
+        self.this = self.this._replace(number=number, flexible=flexible)
+        due = (
+            near(standing.moved) | (self.proposals.degrees > 0) | (flexible != standing.is_flexible)
         )
-        disputed = (standing.rivals_neighbours != near[:, None]).any(axis=1)
-        standing.moved[:] = changed | (active & disputed & _in_triangles(parents))
+        self.families = score_families(
+            run, self.this, self.families, self.proposals, standing, np.flatnonzero(due)
+        )
+        return due
 
-    if options.is_sketch:
-        return
+    def search_orders(self, scored: np.ndarray) -> None:
+        """Anneal the variables within two edges of those that have new sets."""
+        self.active = self.parents.with_neighbours(self.parents.with_neighbours(scored))
+        choice = improve(self.run, self.this, self.families, self.standing, self.active)
+        parents, score = self.families.parents(choice), self.families.values[choice].sum()
+        is_idle = abs(score - self.score) < tuning.CONVERGED * self.run.size
+        self.score, self.idle_rounds = score, self.idle_rounds + 1 if is_idle else 0
+        self.changed = parents.differs(self.parents) & (not is_idle)
+        self.this = self.this._replace(around=Surroundings.of(parents))
 
-    # Vote: the very best graph owes some of its arcs to noise, and its neighbours seldom share those.
-    this = this._replace(number=rounds)
-    votes = poll(
-        run, this, families, np.geomspace(*tuning.VOTING_HEAT, tuning.VOTING_SWEEPS), tuning.VOTERS
-    )
-    parents = consensus(votes, run.size, run.constraints)
-    fixed, doubtful = judge_directions(run, this, families, parents, misfit)
-    yield State(parents, penalty, this.flexible, fixed, doubtful)
+    def charge_for_misfit(self) -> None:
+        """Raise the price of an edge by what it could gain from mending a wrong model."""
+        self.misfit = misfit_left(self.run, self.this)
+        surcharge = tuning.MISFIT_PRICE * self.misfit
+        self.families = self.families.penalised(surcharge)
+        self.this = self.this._replace(penalty=self.this.penalty + surcharge)
+        if surcharge > 1:
+            self.score, self.idle_rounds, self.changed = -math.inf, 0, np.ones(self.run.size, bool)
+
+    def has_converged(self) -> bool:
+        return self.idle_rounds > tuning.IDLE_ROUNDS + tuning.IDLE_VARIABLES // self.run.size
+
+    def widen_candidates(self) -> None:
+        """Propose more where the graph changed. Where it is tangled, look at the rivals too."""
+        candidates, standing = self.families.candidates, self.standing
+        unsettled = np.flatnonzero(self.changed | (self.this.number == 0))
+        self.proposals = widen(self.run, self.this, unsettled, candidates, self.ranked)
+        is_neighbour = self.parents.both_ways().find(candidates.owner, candidates.other) >= 0
+        neighbours = self.families.masks_of(is_neighbour)
+        disputed = (standing.rivals_neighbours != neighbours[:, None]).any(axis=1)
+        standing.moved[:] = self.changed | (self.active & disputed & _in_triangles(self.parents))
+
+    def vote(self) -> State:
+        """The very best graph owes some arcs to noise, and its neighbours seldom share those."""
+        run, this = self.run, self.this._replace(number=tuning.MOST_ROUNDS)
+        heat = np.geomspace(*tuning.VOTING_HEAT, tuning.VOTING_SWEEPS)
+        votes = poll(run, this, self.families, heat, tuning.VOTERS)
+        parents = consensus(votes, run.size, run.constraints)
+        verdicts = judge_directions(run, this, self.families, parents, self.misfit)
+        return State(parents, this.penalty, this.flexible, verdicts)
 
 
 def _in_triangles(parents: Adjacency) -> np.ndarray:
@@ -166,4 +203,5 @@ def _edges_expected(searches: Searches, edges: np.ndarray, width: int) -> float:
     beyond_chance = -searches.log_p[edges] - 2 * math.log(width)
     sure = np.count_nonzero(beyond_chance > 0) / 2
     weak = np.count_nonzero((beyond_chance > 0) & (beyond_chance < tuning.WEAK)) / 2
-    return 1 + min(max(tuning.W1 * weak, sure / 10), tuning.W2 * sure)
+    least, most = tuning.EDGES_A_SURE_ONE
+    return 1 + float(np.clip(tuning.EDGES_A_WEAK_ONE * weak, least * sure, most * sure))

@@ -6,26 +6,34 @@ CHANCE_ASSOCIATES = 10  # about so many a variable pass by chance,
 TEST_BUDGET, LARGEST_SEPARATOR = 24, 3  # and the search for a separator is shallow.
 CROWD = 16  # Untested edges between variables with more neighbours come from a hidden cause.
 STRONGEST = 7  # associates are candidates whatever the tests say, since tests miss weak edges.
-FIRST_CANDIDATES, FRESH_CANDIDATES = 14, 8
+FIRST_CANDIDATES, FRESH_CANDIDATES = 14, 8  # More would mostly be scored in vain.
 MOST_INHERITED = 12  # parents from the tests; more are left by tests that could not run.
 
-# The prior. An edge is weak if its log p-value is within this of chance.
-WEAK = 20
+# The prior odds of an edge follow the number of edges to expect.
+WEAK = 20  # An edge is weak if its log p-value is within this of chance.
+EDGES_A_WEAK_ONE = 6  # Each weak edge hints at so many edges that are hard to see,
+EDGES_A_SURE_ONE = 0.1, 2  # but within these bounds for each edge that is sure.
 
-# Scoring parent sets.
-NEEDED_SCORES = (
-    40_000  # small ones, a variable and round: enough for large tables, but a bound on hubs.
-)
+# Scoring parent sets. Budgets count small scores, for one variable in one round.
+NEEDED_SCORES = 40_000  # is enough for large tables, but a bound on hubs.
 EXTRA_SCORES = 2500  # Past so many, only the orders that annealing has visited are served.
+PAIR_SCORES = 15  # families of two parents are scored at least, however large their tables are.
 RANDOM_OFFERS = 24  # orders near the present one, so that annealing has sets to move to.
 PATIENCE, DIVE = 2, 10  # idle steps for the present order; the dive finds parents that act jointly.
+
+# The flexible score.
 MISFIT = 6.0  # nats that curves, spread or noise must add before a variable is scored flexibly.
 FLEXIBLE_ROWS = 2**14  # A pass over more rows shows only misfit,
 RARE_CASES = 400  # unless a column's minority has fewer cases among them than this.
-FLOOR = 0.0
+
+# The misfit that even the flexible score leaves, in nats a row.
+MISFIT_SAMPLE = 64  # families are enough to measure it.
+HARMLESS_MISFIT = 0.002  # Smooth curves leave this much, and make no false edges.
+GREATEST_MISFIT = 0.02  # More comes from a few odd columns, and says nothing of the others.
+MISFIT_PRICE = 2  # A false edge can gain about twice what the misfit measures.
 
 # Widening.
-ASSOCIATES_TRIED = 200
+ASSOCIATES_TRIED = 200  # Weaker ones are left to the scan for hidden parents.
 PROPOSALS = 3  # a variable and round
 NEARLY = 6.0  # nats by which a proposal may fall short: with other parents it may still gain.
 HIDDEN_PARENT_TESTS = 4_000_000  # a round, shared among the variables; all pairs of 2,000 columns.
@@ -34,31 +42,26 @@ LENIENT, RESCORED = -3.0, 8  # the log alpha of that scan, and how many of its f
 JOINT_COLUMNS, JOINT_ROWS = 96, 1000  # in the search for XOR, which is cubic in the first.
 
 # Searching orders.
-RUNS, SWEEPS = 4, 20
+RUNS, SWEEPS = 4, 20  # Several short runs, merged, beat a long one.
 ROWS_A_DEGREE = 25  # Scores grow with the rows, and so do the barriers between good orders.
 ROWS_A_SWEEP = 10_000  # Beside scores on more rows, sweeps cost next to nothing.
 REGION = 2048  # variables; in smaller regions too many edges cross the border.
-CONVERGED = 0.02  # nats a variable: a round that gains less ends the search.
+
+# Stopping.
+CONVERGED = 0.02  # nats a variable: a round that gains less is idle.
+IDLE_ROUNDS = 2  # in a row are borne, since each one's rivals bring new sets;
+IDLE_VARIABLES = 150  # in a small table, where rounds are cheap, also as many as visit so many.
 MOST_ROUNDS = 30  # a guard; searches converge in 3 to 15.
 SKETCH_ROUNDS = 2  # for the network that fills blanks.
 
 # The vote: runs that cool only this far sample the graphs that are nearly the best.
 VOTERS, VOTING_HEAT, VOTING_SWEEPS = 8, (3.6, 1.2), 12
 
+# Directions that rest on shape are put to a hotter vote, and hotter still where there is misfit.
+JUDGES, JUDGING_HEAT, HEAT_A_MISFIT = 16, 2.0, 3.0
+FIRM = 0.85  # of the judges must agree: 14 of 16.
+
 # One target.
 TARGET_REGION = 80  # about so many columns surround a target; a smaller table is learned whole.
-GROWTHS = 3
+GROWTHS = 3  # of its region; a fourth seldom changes the blanket.
 COMPANIONS = 4  # associates taken along with a variable's neighbours.
-X1 = 2.0
-X2 = 0.85
-IDLE_ROUNDS = 2
-PAIR_SCORES = 15
-W1 = 6
-W2 = 2
-IDLE_VARS = 150
-FM = 1.0
-TM = 1.5
-OWN = 1.0
-MISFIT_SAMPLE = 64
-HARMLESS_MISFIT = 0.002
-GREATEST_MISFIT = 0.02

@@ -32,10 +32,9 @@ def weigh(run: Run, state: State, observed: Table) -> Learned:
     keep = required | (strength > np.where(filled, 0, -state.penalty))
 
     kept, by_experiment = parents.where(keep), fixed_by_experiments(observed, parents)[keep]
-    directed = compelled_arcs(kept, run.constraints, state.fixed[keep] | by_experiment)
-    if state.doubtful is not None:
-        certain = by_experiment | ~run.constraints.allows(kept.owner, kept.other)
-        directed &= certain | ~state.doubtful[keep]
+    directed = compelled_arcs(kept, run.constraints, state.verdicts.fixed[keep] | by_experiment)
+    certain = by_experiment | ~run.constraints.allows(kept.owner, kept.other)
+    directed &= certain | ~state.verdicts.doubtful[keep]
     return Learned(kept, directed, strength[keep], np.zeros(len(directed), bool))
 
 
