@@ -5,8 +5,8 @@ LOOSE_ALPHA = 0.05  # The score has the last word, so tests may be lenient:
 CHANCE_ASSOCIATES = 10  # about so many a variable pass by chance,
 TEST_BUDGET, LARGEST_SEPARATOR = 24, 3  # and the search for a separator is shallow.
 CROWD = 16  # Untested edges between variables with more neighbours come from a hidden cause.
-STRONGEST = 7  # associates are candidates whatever the tests say, since tests miss weak edges.
-FIRST_CANDIDATES, FRESH_CANDIDATES = 14, 8  # More would mostly be scored in vain.
+STRONGEST = 9  # associates are candidates whatever the tests say, since tests miss weak edges.
+FIRST_CANDIDATES, FRESH_CANDIDATES = 16, 8  # More would mostly be scored in vain.
 MOST_INHERITED = 12  # parents from the tests; more are left by tests that could not run.
 
 # The prior odds of an edge follow the number of edges to expect.
@@ -60,6 +60,10 @@ VOTERS, VOTING_HEAT, VOTING_SWEEPS = 8, (3.6, 1.2), 12
 # Directions that rest on shape are put to a hotter vote, and hotter still where there is misfit.
 JUDGES, JUDGING_HEAT, HEAT_A_MISFIT = 16, 2.0, 3.0
 FIRM = 0.85  # of the judges must agree: 14 of 16.
+
+# Weighing.
+BLANK_HANDICAP = 3.0  # nats for an arc with no rows seen, and less with more: filling is lenient.
+FLOOR_SHARE = 0.02  # of the rows, tied at an end of a column, make a limit of detection.
 
 # One target.
 TARGET_REGION = 80  # about so many columns surround a target; a smaller table is learned whole.

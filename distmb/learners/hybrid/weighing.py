@@ -8,6 +8,8 @@ from distmb.data.table import MIN_ROWS, MISSING, Table
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.cpdag import compelled_arcs
 from distmb.learners.experiments import fixed_by_experiments
+from distmb.learners.hybrid import tuning
+from distmb.learners.hybrid.floors import owed_to_floors
 from distmb.learners.hybrid.search import State
 from distmb.learners.learned import Learned
 from distmb.learners.run import Run, join
@@ -28,8 +30,11 @@ def weigh(run: Run, state: State, observed: Table) -> Learned:
     strength = _gains(run, parents, state.flexible, blanks) - state.penalty
     required = np.zeros(len(strength), bool)
     required[parents.find(*run.constraints.required.T[::-1])] = len(run.constraints.required) > 0
-    filled = observed.has_blanks[parents.owner] | observed.has_blanks[parents.other]
-    keep = required | (strength > np.where(filled, 0, -state.penalty))
+    blank = np.zeros(run.size)
+    blank[list(blanks)] = [np.bitwise_count(bits).sum() / observed.rows for bits in blanks.values()]
+    unseen = 1 - (1 - blank[parents.owner]) * (1 - blank[parents.other])
+    supported = strength > np.where(unseen > 0, tuning.BLANK_HANDICAP * unseen, -state.penalty)
+    keep = required | (supported & ~owed_to_floors(run, parents, state.flexible, state.penalty))
 
     kept, by_experiment = parents.where(keep), fixed_by_experiments(observed, parents)[keep]
     directed = compelled_arcs(kept, run.constraints, state.verdicts.fixed[keep] | by_experiment)
