@@ -34,7 +34,7 @@ class Constraints:
         return self._restricts
 
     def allows(self, parents: Any, children: Any) -> np.ndarray:
-        """Whether each arc may be in the graph. The two index arrays broadcast."""
+        """Whether each arc may be in the graph; a required one always may. The two index arrays broadcast."""
         allowed = self.may_be_parent[parents] & self.may_be_child[children]
         if self._tiered:
             theirs = self.tiers[children]
@@ -42,6 +42,7 @@ class Constraints:
         if len(self._barred) > 1:
             arcs = np.asarray(parents, np.int64) * len(self.tiers) + children
             allowed &= self._barred[np.searchsorted(self._barred, arcs)] != arcs
+            allowed |= self._required[np.searchsorted(self._required, arcs)] == arcs
         return allowed
 
     def allows_edge(self, a: Any, b: Any) -> np.ndarray:
@@ -121,7 +122,13 @@ class Constraints:
 
     @cached_property
     def _barred(self) -> np.ndarray:
-        """One sorted key per barred arc, and a last one that keeps every search in bounds."""
+        return self._keys(np.concatenate([self.forbidden, self.required[:, ::-1]]))
+
+    @cached_property
+    def _required(self) -> np.ndarray:
+        return self._keys(self.required)
+
+    def _keys(self, arcs: np.ndarray) -> np.ndarray:
+        """One sorted key per arc, and a last one that keeps every search in bounds."""
         size = len(self.tiers)
-        arcs = np.concatenate([self.forbidden, self.required[:, ::-1]])
         return np.append(np.sort(arcs[:, 0] * size + arcs[:, 1]), size * size)

@@ -86,6 +86,7 @@ class Table:
     codes: np.ndarray
     scales: tuple[Scale | None, ...] = ()  # By default, the codes are the values.
     facts: RowFacts = RowFacts()
+    relations: tuple[tuple[str, ...], ...] = ()  # Each member is fixed by the others.
 
     def scale(self, v: int) -> Scale:
         return (self.scales and self.scales[v]) or _AS_THEY_ARE
@@ -124,10 +125,22 @@ class Table:
             digest = digest * 0x5851F42D4C957F2D + self.facts.set_by_hand[name]
         return np.argsort(digest)
 
+    def units(self) -> np.ndarray:
+        """For each row, the number of what is resampled as one: its cluster, or else the row."""
+        if self.facts.clusters is not None:
+            return np.unique(self.facts.clusters, return_inverse=True)[1]
+        return self.rows_by_content.argsort()
+
     def select(self, variables: Sequence[int] | np.ndarray) -> Table:
         columns = tuple(self.columns[v] for v in variables)
         scales = self.scales and tuple(self.scales[v] for v in variables)
-        return Table(columns, self.codes[variables], scales, self.facts)
+        return replace(self, columns=columns, codes=self.codes[variables], scales=scales)
+
+    def numbered_relations(self) -> list[list[int]]:
+        """Those relations whose members are all in this table."""
+        number = {name: v for v, name in enumerate(self.names)} if self.relations else {}
+        whole = (names for names in self.relations if number.keys() >= set(names))
+        return [[number[name] for name in names] for names in whole]
 
     def take(self, rows: np.ndarray) -> Table:
         """These rows, given as positions or as a mask."""

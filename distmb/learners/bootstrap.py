@@ -9,13 +9,14 @@ import numpy as np
 
 from distmb.data.constraints import Constraints
 from distmb.graph.consensus import Votes, consensus
-from distmb.graph.cpdag import compelled_arcs
 from distmb.learners.learned import Arcs, Drafts, Learned
 from distmb.learners.run import Run, join
 from distmb.runtime.map import serial
 from distmb.stats.statistics import TableStatistics
 
 Learner = Callable[[Run], Drafts]
+
+AGREED = 0.75  # the direction confidence from which an arc is shown as directed
 
 
 def bootstrap(run: Run, learner: Learner, replicates: int) -> Drafts:
@@ -40,10 +41,11 @@ def _replicate(
 ) -> Arcs:
     table = statistics.table
     # A row drawn twice counts once. Repeats would look like evidence, and make edges of noise.
-    drawn = np.zeros(table.rows, bool)
-    draws = np.random.default_rng([seed, number]).integers(table.rows, size=table.rows)
-    drawn[table.rows_by_content[draws]] = True
-    run = Run(serial(), statistics.of(table.take(drawn)), constraints, seed)
+    units = table.units()
+    count = units.max() + 1
+    drawn = np.zeros(count, bool)
+    drawn[np.random.default_rng([seed, number]).integers(count, size=count)] = True
+    run = Run(serial(), statistics.of(table.take(drawn[units])), constraints, seed)
     *_, network = learner(run)
     arcs = network().arcs()
     statistics.add_work(run.work._replace(untestable=run.work.untestable[:0]))
@@ -56,7 +58,7 @@ def _average(run: Run, networks: list[Arcs]) -> Learned:
     parents = consensus(votes, run.size, run.constraints)
     return Learned(
         parents,
-        compelled_arcs(parents, run.constraints),
+        votes.direction(parents) >= AGREED,
         votes.mean(parents, strength, strength),
         votes.mean(parents, untested, untested) > 0.5,
         votes.support(parents),

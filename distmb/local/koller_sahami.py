@@ -22,7 +22,7 @@ def koller_sahami(ask: Questions, target: int, *, n_keep: int, k: float = 2) -> 
     if len(others) > (most := max(SHORTLIST, 2 * n_keep)):
         others = np.sort(others[ask.scan(target, others).log_p.argsort(kind="stable")[:most]])
     variables = [*others.tolist(), *certain, target]
-    local = TableStatistics(ask.data.table.select(variables), rows_per_cell=0)
+    local = TableStatistics(ask.data.table.select(variables), ask.data.flexible, rows_per_cell=0)
     kept, log_p = _eliminate(local, len(others), n_keep, int(min(k, len(variables))))
     ask.statistics.add_work(local.take_work())
     return {variables[i]: float(log_p[i]) for i in kept}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from distmb.data import grid
 from distmb.data.table import MISSING, Table
 from distmb.jit import kernel
 from distmb.stats.chi_square import log_p
@@ -17,6 +18,7 @@ from distmb.stats.scores.catalog import SCORES, WHOLE_FAMILIES, usual_score
 from distmb.stats.terms import Terms, terms_of
 from distmb.stats.tests.catalog import TESTS, usual_test
 from distmb.stats.tests.g2 import ROWS_PER_CELL
+from distmb.stats.tests.guards import across_experiments, unless_determined
 from distmb.stats.tests.prescreen import may_depend
 from distmb.stats.work import Work
 from distmb.stats.workspace import Workspace
@@ -120,6 +122,11 @@ class TableStatistics(Statistics):
         self.names, self.rows = table.names, table.rows
         self.test_name, self.score_name = usual_test(table, flexible), usual_score(table)
 
+    @classmethod
+    def by_score(cls, table: Table, score: str) -> TableStatistics:
+        """For the option `score`. Straight lines need the values as they are, not normal scores."""
+        return cls(grid.evenly_spaced(table), flexible=False) if score == "linear" else cls(table)
+
     def of(self, table: Table) -> TableStatistics:
         """The same choices on another table, such as a part of this one."""
         return TableStatistics(table, self.flexible, self.rows_per_cell)
@@ -142,10 +149,20 @@ class TableStatistics(Statistics):
 
     @property
     def test(self) -> Routine:
-        return self.test_named(self.test_name)
+        return self.workspace.scratch(self._guarded_test)[-1].routine
 
-    def test_named(self, name: str) -> Routine:
-        return self.workspace.part(TESTS[name], self.scored, self.rows_per_cell).routine
+    def _guarded_test(self) -> list[Bound]:
+        """The usual test, then each guard that this table needs around the one before."""
+        workspace, table = self.workspace, self.table
+        tests = [workspace.part(TESTS[self.test_name], self.scored, self.rows_per_cell)]
+        if len(self._twins) > 1:
+            twin, rows_set = np.arange(len(self)), np.zeros(len(self), np.int64)
+            for v, its_twin in self._twins.items():
+                twin[v], rows_set[v] = its_twin, table.facts.set_by_hand[self.names[v]].sum()
+            tests.append(across_experiments(workspace, tests[-1].routine, twin, rows_set))
+        if relations := table.numbered_relations():
+            tests.append(unless_determined(workspace, tests[-1].routine, relations, len(self)))
+        return tests
 
     def may_depend(self, ys: range, xs: range, log_alpha: float) -> np.ndarray:
         return may_depend(self.workspace, self.scored, self.test_name, ys, xs, log_alpha)

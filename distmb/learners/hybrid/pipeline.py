@@ -7,6 +7,7 @@ sketch, and the flexible score passes over no more rows than it needs.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -20,6 +21,7 @@ from distmb.learners.hybrid.weighing import weigh
 from distmb.learners.learned import Drafts
 from distmb.learners.run import Run
 from distmb.local.parent_sets import MOST_CANDIDATES
+from distmb.parameters.censoring import uncensored
 from distmb.parameters.imputation import complete
 
 
@@ -54,7 +56,12 @@ def _search_and_weigh(run: Run, options: Options, observed: Table) -> Drafts:
     inline = run.inline()
     for state in _search_enough_rows(run, options):
         yield partial(weigh, inline, state, observed)
-    result = weigh(run, state, observed)
+    # The first network shows which floors hide values. If any does, search again with those drawn.
+    drawn = uncensored(run.data.table, state.parents, np.flatnonzero(state.flexible), run.seed)
+    with nullcontext(run) if drawn is None else run.on(run.data.of(drawn)) as last:
+        if drawn is not None:
+            *_, state = _search_enough_rows(last, options)
+        result = weigh(last, state, observed)
     yield lambda: result
 
 

@@ -63,7 +63,6 @@ FIRM = 0.85  # of the judges must agree: 14 of 16.
 
 # Weighing.
 BLANK_HANDICAP = 3.0  # nats for an arc with no rows seen, and less with more: filling is lenient.
-FLOOR_SHARE = 0.02  # of the rows, tied at an end of a column, make a limit of detection.
 
 # One target.
 TARGET_REGION = 80  # about so many columns surround a target; a smaller table is learned whole.

@@ -9,7 +9,6 @@ from distmb.graph.adjacency import Adjacency
 from distmb.graph.cpdag import compelled_arcs
 from distmb.learners.experiments import fixed_by_experiments
 from distmb.learners.hybrid import tuning
-from distmb.learners.hybrid.floors import owed_to_floors
 from distmb.learners.hybrid.search import State
 from distmb.learners.learned import Learned
 from distmb.learners.run import Run, join
@@ -34,7 +33,7 @@ def weigh(run: Run, state: State, observed: Table) -> Learned:
     blank[list(blanks)] = [np.bitwise_count(bits).sum() / observed.rows for bits in blanks.values()]
     unseen = 1 - (1 - blank[parents.owner]) * (1 - blank[parents.other])
     supported = strength > np.where(unseen > 0, tuning.BLANK_HANDICAP * unseen, -state.penalty)
-    keep = required | (supported & ~owed_to_floors(run, parents, state.flexible, state.penalty))
+    keep = required | supported
 
     kept, by_experiment = parents.where(keep), fixed_by_experiments(observed, parents)[keep]
     directed = compelled_arcs(kept, run.constraints, state.verdicts.fixed[keep] | by_experiment)
