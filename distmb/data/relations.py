@@ -18,14 +18,15 @@ from distmb.data.table import MISSING, Table
 WINDOW = 256  # columns are searched together; in a wider table, those that are near by name
 _SPARE_ROWS = 32
 _EXACT = 1e-7  # the share of variance that the grid's rounding may leave, for each member
+_UNRELATED = 0.1  # correlation
 _SUSPECT = 1e-4  # the same in the sums, and for a member that may be a small part
 
 
 class Relation(NamedTuple):
-    """Variables whose standardised values, times these weights, add up to zero."""
+    """Variables of which each is fixed by the others, and the same with the likeliest total first."""
 
     members: np.ndarray
-    weights: np.ndarray
+    totals: list[int]
 
 
 def find_relations(table: Table) -> list[Relation]:
@@ -45,7 +46,9 @@ def _is_numeric(table: Table, v: int) -> bool:
     column = table.columns[v]
     if column.kind == "continuous":
         return not table.scale(v).is_residual
-    return len(column.levels) == 2 or isinstance(column.levels[0], Real)
+    return len(column.levels) == 2 or (
+        column.kind == "ordinal" and isinstance(column.levels[0], Real)
+    )
 
 
 def _values(table: Table, v: int, codes: np.ndarray) -> np.ndarray:
@@ -124,8 +127,20 @@ def _confirm(table: Table, members: np.ndarray) -> Relation | None:
     values = np.array([_values(table, v, own) for v, own in zip(members, codes, strict=True)])
     if len(members) < 3 or not np.ptp(values, axis=1).all():
         return None
-    variances, directions = np.linalg.eigh(np.corrcoef(values))
+    correlations = np.corrcoef(values)
+    variances, directions = np.linalg.eigh(correlations)
     weights = _tidy(directions[:, 0])
     if variances[0] > _EXACT or np.count_nonzero(weights) < 3:
         return None
-    return Relation(members[weights != 0], weights[weights != 0])
+    (used,) = weights.nonzero()
+    order = _likeliest_totals(weights[used], correlations[np.ix_(used, used)])
+    return Relation(members[used], members[used][order].tolist())
+
+
+def _likeliest_totals(weights: np.ndarray, correlations: np.ndarray) -> np.ndarray:
+    """One whose parts are unrelated, which has the largest weight; else one that adds them all."""
+    order = np.argsort(-abs(weights).round(4), kind="stable")
+    if abs(np.triu(correlations[np.ix_(order[1:], order[1:])], 1)).max() < _UNRELATED:
+        return order
+    adds_all = np.array([np.count_nonzero(weights * weight > 0) == 1 for weight in weights[order]])
+    return order[np.argsort(~adds_all, kind="stable")]

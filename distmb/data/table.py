@@ -116,14 +116,15 @@ class Table:
         return self.codes.min(axis=1, initial=0) == MISSING
 
     @cached_property
+    def digests(self) -> np.ndarray:
+        """A number for each row, which only equal rows share."""
+        masks = self.facts.set_by_hand
+        return digest_rows([*self.codes, *(masks[name] for name in sorted(masks))])
+
+    @cached_property
     def rows_by_content(self) -> np.ndarray:
         """An order of the rows that does not depend on the source's, for random draws to follow."""
-        digest = np.zeros(self.rows, np.int64)
-        for column in self.codes:
-            digest = digest * 0x5851F42D4C957F2D + column
-        for name in sorted(self.facts.set_by_hand):
-            digest = digest * 0x5851F42D4C957F2D + self.facts.set_by_hand[name]
-        return np.argsort(digest)
+        return np.argsort(self.digests)
 
     def units(self) -> np.ndarray:
         """For each row, the number of what is resampled as one: its cluster, or else the row."""
@@ -150,6 +151,14 @@ class Table:
 
     def complete_rows(self) -> Table:
         return self.take((self.codes != MISSING).all(axis=0))
+
+
+def digest_rows(columns: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+    digest = np.zeros(len(columns[0]) if len(columns) else 0, np.int64)
+    for column in columns:
+        digest *= 0x5851F42D4C957F2D
+        digest += column
+    return digest
 
 
 def split(

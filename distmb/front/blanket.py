@@ -5,19 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from time import perf_counter
 from typing import Any
 
 from distmb.data.knowledge import Knowledge
 from distmb.data.messages import unknown
-from distmb.front.checks import check_values, choose_algorithm
-from distmb.front.problem import READING, RUNNING, Problem, pose
+from distmb.data.rows.design import OPTIONS as DESIGN
+from distmb.data.rows.design import Design
+from distmb.front.checks import check_values, choose_algorithm, choose_score
+from distmb.front.learn import learn_edges
+from distmb.front.problem import READING, RUNNING, Problem, as_knowledge, pose
 from distmb.graph.blanket import Member
 from distmb.learners.blankets.found import Found
 from distmb.learners.blankets.search import find_blankets, top_up_each
-from distmb.learners.catalog import BLANKETS
+from distmb.learners.catalog import BLANKETS, LEARNERS
 from distmb.model.blanket import Blanket, EdgeRow, edge_row, member_tables
+from distmb.model.network import Network
 from distmb.model.stats import Stats
 from distmb.stats.oracle import Oracle, UserTest
 
@@ -27,6 +32,7 @@ def blanket(
     target: Any = None,
     *,
     algorithm: str = "hybrid",
+    score: str | None = None,
     alpha: float | None = None,
     knowledge: Knowledge | str | PathLike[str] | None = None,
     test: UserTest | None = None,
@@ -51,12 +57,13 @@ def blanket(
         no score, and "hybrid" is "ipc-mb".
     alpha : float, optional
         The level of each independence test. By default it shrinks with the number of columns.
-    knowledge, test, seed : optional
+    score, knowledge, test, seed : optional
         As for `distmb.learn`.
     top_up : bool
         Then add, as plain members, the discrete columns that still tell about the target given its
         blanket. They show where a target has more inputs than the rows can model.
     **options
+        `counts`, `weights`, `groups`, `time`, `lags`, `interventions`,
         `types`, `missing`, `time_limit`, `checkpoint`, `progress`, `threads`, `workers`, `client`,
         `transpose`, `decimal`, `skip_rows` and `encoding`, as for `distmb.learn`; and the
         algorithm's own options, such as `budget` or `n_keep`.
@@ -82,17 +89,37 @@ def blanket(
     start = perf_counter()
     reading = {name: options.pop(name) for name in READING if name in options}
     running = {name: options.pop(name) for name in RUNNING if name in options}
+    design = Design.of({name: options.pop(name) for name in DESIGN if name in options})
     stand_in = test is not None or isinstance(data, Oracle)
     algorithm = "ipc-mb" if stand_in and algorithm == "hybrid" else algorithm
     check_values(alpha=alpha, seed=seed, test=test, top_up=top_up)
     if top_up and stand_in:
         raise ValueError("top_up needs a table and the built-in tests")
+    score, options = choose_score(algorithm, score, options)
     finder = choose_algorithm(algorithm, BLANKETS, options, stand_in)
-    problem = pose(data, knowledge=knowledge, test=test, **reading)
-    several = target is None or (isinstance(target, Iterable) and not isinstance(target, str))
-    variables = _variables(problem, target if several else [target])
+    knowledge = as_knowledge(knowledge)
+    problem = pose(data, knowledge=knowledge, test=test, score=score, design=design, **reading)
+    several = _are_several(problem, target)
+    names = _check_targets(problem, target if several else [target])
+    settings = {
+        "algorithm": algorithm,
+        "score": score,
+        "alpha": alpha,
+        "seed": seed or 0,
+        **options,
+    }
+
+    if problem.design.lags or problem.between:
+        # A column's blanket then spans several times or levels, so it is read off the network.
+        learner = partial(LEARNERS[algorithm], alpha=alpha, **options)
+        with problem.open_run(settings, **running) as run:
+            edges = learn_edges(run, problem, learner, knowledge, 0)
+        network = Network(problem.columns, edges, problem.stats(run, perf_counter() - start), {})
+        blankets = {name: network.blanket(name) for name in names}
+        return blankets if several else blankets[str(target)]
+
+    variables = {name: problem.variables[problem.copies.get(name, name)] for name in names}
     targets = sorted(set(variables.values()))
-    settings = {"algorithm": algorithm, "alpha": alpha, "seed": seed or 0, **options}
     with problem.open_run(settings | {"targets": targets, "top_up": top_up}, **running) as run:
         found = [Found({}) for _ in targets]
         if run.size > 1 and targets:
@@ -105,10 +132,15 @@ def blanket(
     return blankets if several else blankets[str(target)]
 
 
-def _variables(problem: Problem, targets: Iterable[Any] | None) -> dict[str, int]:
-    """The variable that is searched for each target: its own, or the one that it copies."""
-    place = {name: v for v, name in enumerate(problem.statistics.names)}
-    place |= {copy: place[original] for copy, original in problem.copies.items()}
+def _are_several(problem: Problem, target: Any) -> bool:
+    if isinstance(target, tuple) and any(column.name == str(target) for column in problem.columns):
+        return False
+    return target is None or (isinstance(target, Iterable) and not isinstance(target, str))
+
+
+def _check_targets(problem: Problem, targets: Iterable[Any] | None) -> list[str]:
+    place = {*(problem.between or problem).variables}
+    place |= {copy for copy, original in problem.copies.items() if original in place}
     if targets is None:
         targets = (column.name for column in problem.columns if column.name in place)
     names = list(map(str, targets))
@@ -121,7 +153,7 @@ def _variables(problem: Problem, targets: Iterable[Any] | None) -> dict[str, int
                 f"the target {name!r} is set aside ({reasons[name]}), so it has no blanket; "
                 "choose another, or give it a type with types= (--types) if it does vary"
             )
-    return {name: place[name] for name in names}
+    return names
 
 
 def _blankets(problem: Problem, answers: dict[str, Found], stats: Stats) -> dict[str, Blanket]:
@@ -130,14 +162,19 @@ def _blankets(problem: Problem, answers: dict[str, Found], stats: Stats) -> dict
     for target, found in answers.items():
         own = {}
         for v, log_p in found.members.items():
-            via = tuple(sorted(names[child] for child in found.via.get(v, ())))
-            own[names[v]] = Member(found.roles.get(v, "member"), 0.0 - log_p, via)
+            if not problem.lags[v]:
+                via = tuple(sorted(names[child] for child in found.via.get(v, ())))
+                own[names[v]] = Member(found.roles.get(v, "member"), 0.0 - log_p, via)
         for twin in twins.get(target, ()):
             if twin != target:
                 own[twin] = Member("neighbour", math.inf)
         members.append(own)
         edges[target] = _edge_rows(problem, target, found, twins.get(target, []))
-    required = [(names[tail], names[head]) for tail, head in problem.constraints.required.tolist()]
+    required = [
+        (names[tail], names[head])
+        for tail, head in problem.constraints.required.tolist()
+        if not problem.lags[tail]
+    ]
     finished = replace(stats, partial=False)
     return {
         target: Blanket(
@@ -154,7 +191,7 @@ def _edge_rows(
         return None
     names, searched = problem.statistics.names, problem.copies.get(target, target)
     rows = []
-    for arc in found.arcs:
+    for arc in (arc for arc in found.arcs if not problem.lags[arc.tail]):
         # A copy takes the place of the column that was searched for it.
         tail, head = (target if names[v] == searched else names[v] for v in (arc.tail, arc.head))
         rows.append(edge_row(tail, head, arc.directed, arc.strength, untested=arc.untested))

@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from distmb.data.messages import unknown
+from distmb.data.rows.design import OPTIONS as DESIGN
+from distmb.data.rows.design import Design
 from distmb.front.problem import READING, RUNNING
 from distmb.learners.catalog import LEARNERS, NEED_THE_ROWS
 
@@ -72,9 +74,20 @@ def check_values(**options: Any) -> None:
 
 def check_learning(algorithm: str = "hybrid", **options: Any) -> None:
     """Refuse what `distmb.learn` would, for callers that have work to do before they call it."""
-    common = {"alpha", "seed", "knowledge", "bootstrap", *RUNNING}
+    common = {"alpha", "seed", "knowledge", "bootstrap", *DESIGN, *RUNNING}
+    _, options = choose_score(algorithm, options.pop("score", None), options)
     choose_algorithm(algorithm, LEARNERS, {k: v for k, v in options.items() if k not in common})
     check_values(**options)
+    Design.of(options)
+
+
+def choose_score(algorithm: str, score: Any, own: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """ "flexible" or "linear", and the algorithm's own options, since two have scores of their own."""
+    if score is None or score in ("flexible", "linear"):
+        return score or "flexible", own
+    if algorithm not in ("dmb", "rpdmb"):
+        raise unknown("score", score, ("flexible", "linear"))
+    return "flexible", own | {"score": score}
 
 
 def _check(name: str, value: Any) -> None:
@@ -99,7 +112,7 @@ def choose_algorithm(
     own = _own_options(catalog[name])
     for option, value in options.items():
         if option not in own:
-            known = [*own, "alpha", "seed", "knowledge", *READING, *RUNNING[:-1]]
+            known = [*own, "alpha", "score", "seed", "knowledge", *DESIGN, *READING, *RUNNING[:-1]]
             raise ValueError(f"{name}: {unknown('option', option, known)}")
         if value is not None or own[option] is not None:
             _check(option if option in RULES else f"{name}: {option}", value)

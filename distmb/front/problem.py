@@ -6,20 +6,23 @@ import hashlib
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
-from functools import partial
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from distmb.data.constraints import Constraints
-from distmb.data.copies import find_copies
 from distmb.data.encode import Dataset, encode
 from distmb.data.files.read import read_table
 from distmb.data.knowledge import Knowledge
 from distmb.data.messages import DataWarning, listing, plural
-from distmb.data.table import Column, Table
+from distmb.data.redundancy import reduce
+from distmb.data.rows.arrange import arrange
+from distmb.data.rows.cases import Cases
+from distmb.data.rows.design import Design
+from distmb.data.table import Column
 from distmb.learners.run import Run
 from distmb.model.stats import Stats
 from distmb.runtime.map import open_runner
@@ -34,13 +37,39 @@ RUNNING = ("time_limit", "checkpoint", "progress", "threads", "workers", "client
 
 @dataclass(frozen=True)
 class Problem:
-    """`copies` maps each column left out as a copy to the one that is searched in its place."""
+    """What a search needs, and what leads from its variables back to the user's columns.
+
+    Attributes
+    ----------
+    names, lags : ndarray
+        For each variable, the user's column and its lag; `HIDDEN` if it is only a context.
+    copies : dict
+        From each column left out as a copy to the one that is searched in its place.
+    between : Problem, optional
+        With a row for each group, if some columns are constant within groups.
+    """
 
     columns: tuple[Column, ...]
     statistics: Statistics
     constraints: Constraints
+    names: np.ndarray
+    lags: np.ndarray
     rows: int = 0
+    design: Design = field(default_factory=Design)
     copies: dict[str, str] = field(default_factory=dict)
+    between: Problem | None = None
+
+    @classmethod
+    def plain(
+        cls, columns: tuple[Column, ...], statistics: Statistics, constraints: Constraints
+    ) -> Problem:
+        names, lags = np.array(statistics.names, object), np.zeros(len(statistics), int)
+        return cls(columns, statistics, constraints, names, lags, statistics.rows)
+
+    @cached_property
+    def variables(self) -> dict[str, int]:
+        """The number of each column that is searched."""
+        return {name: v for v, name in enumerate(self.names[self.lags == 0].tolist())}
 
     @contextmanager
     def open_run(self, settings: dict[str, Any], **running: Any) -> Iterator[Run]:
@@ -52,7 +81,11 @@ class Problem:
         statistics, c = self.statistics, self.constraints
         knowledge = _digest(*(np.asarray(getattr(c, f.name)).tolist() for f in fields(c)))
         return {
-            "data": _digest(statistics.names, *statistics.content()),
+            "data": _digest(
+                statistics.names,
+                *statistics.content(),
+                self.between and self.between.fingerprint({}),
+            ),
             "knowledge": knowledge,
             **{name: repr(value) for name, value in settings.items()},
         }
@@ -95,53 +128,52 @@ def as_knowledge(knowledge: Knowledge | str | PathLike[str] | None) -> Knowledge
 def pose(
     data: Any,
     *,
-    knowledge: Knowledge | str | PathLike[str] | None,
+    knowledge: Knowledge,
     test: UserTest | None,
+    score: str,
+    design: Design,
     types: Any = None,
     missing: Any = None,
     **reading: Any,
 ) -> Problem:
-    """Read and encode the data, and number the knowledge."""
-    knowledge = as_knowledge(knowledge)
+    """Read and encode the data, make cases of its rows, and number the knowledge."""
+    if (test or isinstance(data, Oracle)) and (design.columns or design.is_series):
+        raise ValueError(f"{next(iter(design.settings()))}= needs a table and the built-in tests")
     if isinstance(data, Oracle):
         columns = tuple(Column(name, "categorical") for name in data.parents)
-        return Problem(columns, data, knowledge.constraints(data.names))
+        return Problem.plain(columns, data, knowledge.constraints(data.names))
     if test:
         data, reading = read_table(data, types=types, missing=missing, **reading), {}
+    dataset = data
     if not isinstance(data, Dataset):
-        dataset = encode(data, types=types, missing=missing, **reading)
-    else:
-        dataset = data
-    table = dataset.table
-    ignored = [column.name for column in dataset.columns if column.kind == "ignored"]
-    constraints = knowledge.constraints(table.names, ignored)
+        dataset = encode(data, types=types, missing=missing, **reading, **design.settings())
+    constraints = number_knowledge(knowledge, dataset)
     if test:
-        statistics = UserStatistics(test, data, table.names)
-        return Problem(dataset.columns, statistics, constraints, table.rows)
-    copies = _foldable_copies(table, constraints)
-    if copies:
-        warn(
-            "copies carry no news, so each is joined to its original alone: "
-            + listing([f"{copy} = {original}" for copy, original in copies.items()], 20)
+        statistics = UserStatistics(test, data, dataset.table.names)
+        return replace(Problem.plain(dataset.columns, statistics, constraints), rows=dataset.cases)
+    reduced = reduce(dataset.table, constraints)
+    arranged = arrange(reduced.table, dataset.notes, dataset.design)
+    for remark in (*dataset.remarks(), *reduced.remarks, *arranged.remarks):
+        warn(remark)
+
+    def problem_of(cases: Cases) -> Problem:
+        return Problem(
+            dataset.columns,
+            TableStatistics.by_score(cases.table, score),
+            cases.constraints(reduced.constraints),
+            np.array(reduced.table.names, object)[cases.source],
+            cases.lag,
+            dataset.cases,
+            dataset.design,
         )
-        searched = [v for v, name in enumerate(table.names) if name not in copies]
-        table, constraints = table.select(searched), constraints.select(searched)
-    return Problem(dataset.columns, TableStatistics(table), constraints, table.rows, copies)
+
+    between = arranged.between and problem_of(arranged.between)
+    return replace(problem_of(arranged.cases), copies=reduced.copies, between=between)
 
 
-def _foldable_copies(table: Table, constraints: Constraints) -> dict[str, str]:
-    """Each would explain the other's edges away. Those that knowledge tells apart both stay."""
-    in_arcs = set(np.append(constraints.required, constraints.forbidden).tolist())
-    names, copies = table.names, {}
-    for group in find_copies(table):
-        originals: dict[tuple[int, bool], int] = {}
-        for v in group:
-            # A copy hangs from its original, so knowledge must allow that arc.
-            standing = constraints.tiers[v], constraints.may_be_parent[v]
-            original = v if v in in_arcs else originals.setdefault(standing, v)
-            if original != v and constraints.allows(original, v) and constraints.max_parents:
-                copies[names[v]] = names[original]
-    return copies
+def number_knowledge(knowledge: Knowledge, dataset: Dataset) -> Constraints:
+    ignored = [column.name for column in dataset.columns if column.kind == "ignored"]
+    return knowledge.constraints(dataset.table.names, [*ignored, *dataset.design.columns.values()])
 
 
 def _digest(*parts: Any) -> str:

@@ -36,14 +36,11 @@ def fit_families(
         parents[number[target]].append(number[source])
 
     cells = [values[column.name] for column in used]
-    table, flexible = (
-        grid.table_of(used, cells, facts or RowFacts()),
-        settings.get("score") != "linear",
-    )
+    table = grid.table_of(used, cells, facts or RowFacts())
     if table.kinds != {"categorical"} or table.has_blanks.any():  # Counts ignore the rows' order.
         order = table.rows_by_content
         table, cells = table.take(order), [column[order] for column in cells]
-    statistics = TableStatistics(table if flexible else grid.evenly_spaced(table), flexible)
+    statistics = TableStatistics.by_score(table, settings.get("score", "flexible"))
     families = _fit_with_blanks(statistics, cells, parents) if table.has_blanks.any() else {}
     for v, name in enumerate(table.names):
         if name not in families:

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from distmb.data import grid
-from distmb.data.table import MISSING, Table
+from distmb.data.table import Table
 from distmb.jit import kernel
 from distmb.stats.chi_square import log_p
 from distmb.stats.counts import BITSET_LEVELS
 from distmb.stats.routines import Bound, Routine, gain, run_test
 from distmb.stats.scores.catalog import SCORES, WHOLE_FAMILIES, usual_score
 from distmb.stats.terms import Terms, terms_of
-from distmb.stats.tests.catalog import TESTS, usual_test
+from distmb.stats.tests.catalog import usual_test
 from distmb.stats.tests.g2 import ROWS_PER_CELL
-from distmb.stats.tests.guards import across_experiments, unless_determined
+from distmb.stats.tests.guards import guarded_test
 from distmb.stats.tests.prescreen import may_depend
+from distmb.stats.twins import scored_table, twins_of
 from distmb.stats.work import Work
 from distmb.stats.workspace import Workspace
 
@@ -149,20 +150,8 @@ class TableStatistics(Statistics):
 
     @property
     def test(self) -> Routine:
-        return self.workspace.scratch(self._guarded_test)[-1].routine
-
-    def _guarded_test(self) -> list[Bound]:
-        """The usual test, then each guard that this table needs around the one before."""
-        workspace, table = self.workspace, self.table
-        tests = [workspace.part(TESTS[self.test_name], self.scored, self.rows_per_cell)]
-        if len(self._twins) > 1:
-            twin, rows_set = np.arange(len(self)), np.zeros(len(self), np.int64)
-            for v, its_twin in self._twins.items():
-                twin[v], rows_set[v] = its_twin, table.facts.set_by_hand[self.names[v]].sum()
-            tests.append(across_experiments(workspace, tests[-1].routine, twin, rows_set))
-        if relations := table.numbered_relations():
-            tests.append(unless_determined(workspace, tests[-1].routine, relations, len(self)))
-        return tests
+        tests = self.workspace.part(guarded_test, self.test_name, self.table, self.rows_per_cell)
+        return tests[-1].routine
 
     def may_depend(self, ys: range, xs: range, log_alpha: float) -> np.ndarray:
         return may_depend(self.workspace, self.scored, self.test_name, ys, xs, log_alpha)
@@ -213,20 +202,11 @@ class TableStatistics(Statistics):
 
     @cached_property
     def _twins(self) -> dict[int, int]:
-        masks = self.table.facts.set_by_hand
-        targets = [v for v, name in enumerate(self.names) if name in masks] if masks else []
-        return {v: len(self) + i for i, v in enumerate(targets)}
+        return twins_of(self.table)
 
     @property
     def scored(self) -> Table:
-        """The table, followed by the twins."""
-        return self.workspace.shared(self._with_twins) if self._twins else self.table
-
-    def _with_twins(self) -> Table:
-        table = self.table.select([*range(len(self)), *self._twins])
-        for v, twin in self._twins.items():
-            table.codes[twin, table.facts.set_by_hand[self.names[v]]] = MISSING
-        return table
+        return scored_table(self.workspace, self.table)
 
 
 def evaluate(routine: Routine, x: int, child: int, parents: Variables) -> float:

@@ -24,26 +24,39 @@ class Batches:
 
     def __init__(self, table: pd.DataFrame | LazyTable, source: Any) -> None:
         self._table, self._source = table, source
+        self._chosen: np.ndarray | None = None
         if isinstance(table, LazyTable):
             self.names, self.rows = table.names, table.rows
         else:
             self.names, self.rows = table.columns.tolist(), len(table)
 
+    def choose(self, rows: np.ndarray) -> None:
+        """From now on, give these rows, which may repeat."""
+        self._chosen, self.rows = rows, len(rows)
+
+    def _chosen_of(self, whole: Any) -> Any:
+        return whole if self._chosen is None else whole.take(self._chosen)
+
     def index(self) -> pd.Index:
         """The rows' labels or timestamps, as `read_table` would give them."""
-        return self._table.index() if isinstance(self._table, LazyTable) else self._table.index
+        table = self._table
+        return self._chosen_of(table.index() if isinstance(table, LazyTable) else table.index)
+
+    def column(self, name: str) -> pd.Series:
+        return self.take(np.array([self.names.index(name)])).iloc[:, 0]
 
     def take(self, positions: np.ndarray) -> pd.DataFrame:
         """A few columns, as one frame."""
         if not isinstance(self._table, LazyTable):
-            return self._table.take(positions, axis=1)
+            return self._chosen_of(self._table.take(positions, axis=1))
         with blaming(self._source):
-            return self._table.read(positions)
+            return self._chosen_of(self._table.read(positions))
 
     def read(self, wanted: np.ndarray) -> Iterator[Batch]:
         """Those columns as (positions, frame), each frame of one dtype."""
         if not isinstance(self._table, LazyTable):
-            yield from _by_dtype(self._table, wanted)
+            for positions, batch in _by_dtype(self._table, wanted):
+                yield positions, self._chosen_of(batch)
             return
         for piece in self._table.pieces(wanted):
             for positions, batch in _by_dtype(self.take(piece), np.arange(len(piece))):

@@ -15,6 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 from distmb.data import grid
+from distmb.data.rows.order import are_locally_alike
 from distmb.data.table import MISSING, Table, split
 
 CORRECTED = "corrected for library size"
@@ -32,6 +33,8 @@ def correct(table: Table, eligible: np.ndarray) -> Table:
     ]
     if len(counts) < 2 * _CLOSEST + 2 or not _shows_depth(table, counts):
         return table
+    if are_locally_alike(table.codes[counts], np.ones(table.rows - 1, bool)):
+        return table  # Metrics rise and fall together too, but samples do not follow each other.
     # A factor score: each column counts by what it tells of a rough total.
     rough = _depth(table, counts, np.ones(len(counts), np.float32))
     loading = np.concatenate(

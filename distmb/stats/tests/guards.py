@@ -2,13 +2,35 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from distmb.data.table import Table
+from distmb.jit import helper
+from distmb.stats.chi_square import log_p
 from distmb.stats.routines import UNRELIABLE, Bound, Routine, call
+from distmb.stats.tests.catalog import TESTS
+from distmb.stats.twins import scored_table, twins_of
 from distmb.stats.workspace import Workspace
+
+
+def guarded_test(
+    workspace: Workspace, name: str, table: Table, rows_per_cell: float
+) -> list[Bound]:
+    """The test of that name, then each guard that the table needs around the one before."""
+    twins, size = twins_of(table), len(table.columns)
+    tests = [workspace.part(TESTS[name], scored_table(workspace, table), rows_per_cell)]
+    if len(twins) > 1:
+        twin, rows_set = np.arange(size), np.zeros(size, np.int64)
+        for v, its_twin in twins.items():
+            twin[v], rows_set[v] = its_twin, table.facts.set_by_hand[table.names[v]].sum()
+        tests.append(across_experiments(workspace, tests[-1].routine, twin, rows_set))
+    if relations := table.numbered_relations():
+        tests.append(around_relations(workspace, tests[-1].routine, relations, size))
+    return tests
 
 
 class _Relations(NamedTuple):
@@ -17,45 +39,63 @@ class _Relations(NamedTuple):
     members: np.ndarray
     is_member: np.ndarray
     known: np.ndarray  # scratch, by variable
+    fewer: np.ndarray  # scratch for a smaller set
 
 
-def unless_determined(
+def around_relations(
     workspace: Workspace, test: Routine, relations: Sequence[Sequence[int]], size: int
 ) -> Bound:
     """A variable that the given ones determine is independent of everything, which tells nothing.
 
-    Such a test counts as unreliable (Lemeire et al. 2012). Otherwise a total and its parts would
-    each explain away the others' edges.
+    A total and its parts would each explain away the others' edges (Lemeire et al. 2012). So such
+    a test is made with one of the determining variables left out: the one that is missed least.
     """
     members = np.concatenate(relations).astype(np.int64)
     start = np.cumsum([0, *map(len, relations)])
     is_member = np.isin(np.arange(size), members)
-    state = _Relations(test, start, members, is_member, np.zeros(size, bool))
-    return workspace.bind(_unless_determined, state)
+    scratch = np.zeros(size, bool), np.zeros(size, np.int64)
+    return workspace.bind(_around_relations, _Relations(test, start, members, is_member, *scratch))
 
 
-def _unless_determined(
+def _around_relations(
     state: Sequence[_Relations], x: int, y: int, given: np.ndarray
 ) -> tuple[float, int, int]:
-    test, start, members, is_member, known = state[0]
-    if len(given) > 1 and (is_member[x] or is_member[y]):
-        for i in range(len(members)):
-            known[members[i]] = False
-        for i in range(len(given)):
-            known[given[i]] = is_member[given[i]]
-        growing = True
-        while growing:
-            growing = False
-            for r in range(len(start) - 1):
-                unknown, last = 0, 0
-                for i in range(start[r], start[r + 1]):
-                    if not known[members[i]]:
-                        unknown, last = unknown + 1, members[i]
-                if unknown == 1:
-                    known[last] = growing = True
-        if known[x] or known[y]:
-            return 0.0, UNRELIABLE, 0
-    return call(test, x, y, given)
+    s = state[0]
+    if not _determines(s, given, x, y):
+        return call(s.test, x, y, given)
+    statistic, df, rows, largest = 0.0, UNRELIABLE, 0, -math.inf
+    fewer = s.fewer[: len(given) - 1]
+    for left_out in range(len(given)):
+        for i in range(len(fewer)):
+            fewer[i] = given[i + (i >= left_out)]
+        if s.is_member[given[left_out]] and not _determines(s, fewer, x, y):
+            its_statistic, its_df, its_rows = call(s.test, x, y, fewer)
+            value = log_p(its_statistic, its_df)
+            if value > largest:
+                statistic, df, rows, largest = its_statistic, its_df, its_rows, value
+    return statistic, df, rows
+
+
+@helper
+def _determines(s: _Relations, given: np.ndarray, x: int, y: int) -> bool:
+    """Whether these fix x or y, through one relation or a chain of them."""
+    if len(given) < 2 or not (s.is_member[x] or s.is_member[y]):
+        return False
+    for i in range(len(s.members)):
+        s.known[s.members[i]] = False
+    for i in range(len(given)):
+        s.known[given[i]] = s.is_member[given[i]]
+    growing = True
+    while growing:
+        growing = False
+        for r in range(len(s.start) - 1):
+            unknown, last = 0, 0
+            for i in range(s.start[r], s.start[r + 1]):
+                if not s.known[s.members[i]]:
+                    unknown, last = unknown + 1, s.members[i]
+            if unknown == 1:
+                s.known[last] = growing = True
+    return s.known[x] | s.known[y]
 
 
 class _Experiments(NamedTuple):

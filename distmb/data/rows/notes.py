@@ -1,0 +1,158 @@
+"""Read the columns that describe the rows: weights, groups, times and what was set by hand."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from distmb.data.cells import spelling
+from distmb.data.messages import unknown
+from distmb.data.rows.design import Design
+
+_STAMPS = pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex
+
+
+@dataclass(frozen=True, eq=False)
+class RowNotes:
+    """Each array has an entry for each row.
+
+    Attributes
+    ----------
+    worth : float
+        The cases that a row stands for. It is 1 unless the counts were too large to write out.
+    weights, groups, times : ndarray, optional
+        As the design names them. Groups are numbered in the order of their labels.
+    set_by_hand : dict
+        For each column that an experiment set, a mask of the rows in which it did.
+    clocks, ids : dict
+        Columns that are no variables, but may tell the rows' time or group though nobody said so.
+    """
+
+    worth: float = 1.0
+    weights: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    times: np.ndarray | None = None
+    set_by_hand: Mapping[str, np.ndarray] = field(default_factory=dict)
+    clocks: Mapping[str, np.ndarray] = field(default_factory=dict)
+    ids: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    def take(self, rows: np.ndarray) -> RowNotes:
+        def part(value: Any) -> Any:
+            if isinstance(value, Mapping):
+                return {name: array[rows] for name, array in value.items()}
+            return value[rows] if isinstance(value, np.ndarray) else value
+
+        return RowNotes(**{name: part(value) for name, value in vars(self).items()})
+
+
+def read_notes(
+    design: Design, column: Callable[[str], pd.Series], index: pd.Index, names: Collection[str]
+) -> RowNotes:
+    """`column` reads a column by its name, and `names` are those of the variables."""
+    notes: dict[str, Any] = {}
+    if design.weights is not None:
+        notes["weights"] = amounts(column(design.weights), "weights")
+    if design.groups is not None:
+        notes["groups"] = group_numbers(column(design.groups))
+        if notes["groups"].min(initial=0) < 0:
+            raise ValueError(f"groups: {design.groups!r} has blanks; give every row a group")
+    if isinstance(design.time, str):
+        notes["times"] = _times(column(design.time))
+    elif design.is_series and design.time is None and isinstance(index, _STAMPS):
+        notes["times"] = _times(index.to_series(name="the index"))
+    if design.interventions is not None:
+        notes["set_by_hand"] = _set_by_hand(column(design.interventions), names)
+    return RowNotes(**notes)
+
+
+def with_hints(notes: RowNotes, index: pd.Index, set_aside: Mapping[str, pd.Series]) -> RowNotes:
+    """Add the clocks and ids among the index and the columns that were set aside."""
+    clocks, ids = {}, {}
+    if isinstance(index, _STAMPS):
+        clocks["the index"] = as_times(index.to_series())
+    for name, series in set_aside.items():
+        if np.isfinite(times := as_times(series)).all():
+            if series.dtype.kind not in "iuf" or series.is_unique:
+                clocks[repr(name)] = times
+                continue
+        if (groups := group_numbers(series)).min() >= 0 and groups.max() < len(groups) * 0.7:
+            ids[name] = groups
+    return RowNotes(**vars(notes) | {"clocks": clocks, "ids": ids})
+
+
+def amounts(series: pd.Series, option: str) -> np.ndarray:
+    """Counts or weights."""
+    values = pd.to_numeric(series, errors="coerce").to_numpy(float, na_value=np.nan)
+    fit = np.isfinite(values) & (values >= 0)
+    if not fit.all():
+        raise ValueError(
+            f"{option}: {series.name!r} must hold a number, 0 or more, in every row, "
+            f"but holds {spelling(series.iloc[fit.argmin()])!r}"
+        )
+    if not values.any():
+        raise ValueError(f"{option}: {series.name!r} is 0 in every row")
+    if option == "counts" and (values % 1).any():
+        raise ValueError(
+            f"counts: {series.name!r} must hold whole numbers; for survey weights, use weights="
+        )
+    return values
+
+
+def group_numbers(series: pd.Series) -> np.ndarray:
+    """Numbered by their labels' spelling, which no order of rows changes; -1 for a blank."""
+    places, labels = pd.factorize(series)
+    spelt = np.array([spelling(label) for label in labels], object)
+    numbers = np.unique(spelt, return_inverse=True)[1]
+    return np.append(np.where(spelt == "", -1, numbers), -1)[places]
+
+
+def _times(series: pd.Series) -> np.ndarray:
+    times = as_times(series)
+    if not (known := np.isfinite(times)).all():
+        raise ValueError(
+            f"time: {series.name!r} must hold a number or a date in every row, all written alike, "
+            f"but holds {spelling(series.iloc[known.argmin()])!r}"
+        )
+    return times
+
+
+def as_times(series: pd.Series) -> np.ndarray:
+    """Numbers as they are, and dates as seconds from the first; NaN for anything else."""
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        series = series.astype(series.dtype.categories.dtype if series.notna().all() else object)
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    if series.dtype.kind in "iuf":
+        return (series - series.min()).to_numpy(float, na_value=np.nan)
+    if series.dtype.kind in "mM":
+        return (series - series.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
+    if not series.head(1).astype(str).str.match(r"\s*\d|\w{3,9}\.? \d").all():
+        return np.full(len(series), np.nan)  # Parsing free text as dates would be slow.
+    with warnings.catch_warnings(action="ignore"):  # pandas remarks on the format that it infers.
+        readings = [
+            as_times(pd.to_datetime(series, errors="coerce", utc=True, dayfirst=dayfirst))
+            for dayfirst in (False, True)
+        ]
+    # 01/02/2020 may be either. The right reading fails least, and then has the evenest steps.
+    return min(readings, key=lambda t: (np.isnan(t).sum(), np.ptp(np.nan_to_num(t))))
+
+
+def _set_by_hand(series: pd.Series, names: Collection[str]) -> dict[str, np.ndarray]:
+    places, cells = pd.factorize(series)
+    masks: dict[str, np.ndarray] = {}
+    for place, cell in enumerate(cells):
+        text = spelling(cell)
+        for name in [text] if text in names else map(str.strip, text.split(";")):
+            if name in names:
+                masks[name] = masks.get(name, False) | (places == place)
+            elif not pd.isna(cell) and name not in ("", "NA"):
+                raise ValueError(
+                    f"interventions: {unknown('column', name, names)} Each cell of "
+                    f"{series.name!r} must be blank, or name the columns that were set, as in 'a;b'"
+                )
+    return dict(sorted(masks.items()))

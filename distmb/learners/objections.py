@@ -1,0 +1,59 @@
+"""Where the data speak against the user's knowledge. The knowledge still has the last word."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from distmb.data.knowledge import Knowledge
+from distmb.graph.adjacency import Adjacency
+from distmb.learners.run import Run
+
+_INDEPENDENT = math.log(0.2)  # a p-value that no real dependence should have
+_MOST_CHECKS = 2000  # of each kind; a few objections are enough to make the user look
+
+
+def objections(run: Run, parents: Adjacency, knowledge: Knowledge) -> Iterator[str]:
+    statistics, names = run.statistics, run.statistics.names
+    number = {name: v for v, name in enumerate(names)}
+    beyond_doubt = -3 * math.log(run.size) - 10
+
+    def log_p(a: int, b: int, given: set[int]) -> float:
+        return statistics.scan(a, [b], sorted(given - {a, b})).log_p.item()
+
+    def parents_of(v: int) -> set[int]:
+        return set(parents.of(v).tolist())
+
+    def searched(arcs: tuple[tuple[str, str], ...]) -> list[tuple[int, int]]:
+        return [(number[a], number[b]) for a, b in arcs if a in number and b in number][
+            :_MOST_CHECKS
+        ]
+
+    for a, b in searched(knowledge.required):
+        if log_p(b, a, parents_of(b)) > _INDEPENDENT:
+            yield f"{names[a]} -> {names[b]} is required, but has no support"
+
+    near = parents.both_ways()
+    for a, b in dict.fromkeys(tuple(sorted(arc)) for arc in searched(knowledge.forbidden)):
+        separators = (
+            set(),
+            parents_of(a),
+            parents_of(b),
+            {*near.of(a)} & {*near.of(b)},
+            parents_of(a) | parents_of(b),
+        )
+        if not run.constraints.allows_edge(a, b) and all(
+            log_p(a, b, given) < beyond_doubt for given in separators
+        ):
+            yield f"{names[a]} and {names[b]} may not be joined, but nothing explains their dependence"
+
+    # Independent causes of a common effect need an extra edge if that effect must come first.
+    one, child, other = parents.two_links()
+    for first, second in ((one, other), (other, one)):
+        closed = (parents.find(first, second) >= 0) & ~run.constraints.allows(child, second)
+        closed &= run.constraints.may_be_child[first]
+        for u, v, w in np.column_stack([first, child, second])[closed][:_MOST_CHECKS].tolist():
+            if log_p(u, v, set()) > _INDEPENDENT and log_p(u, v, {w}) < beyond_doubt:
+                yield f"{names[u]} and {names[v]} look like independent causes of {names[w]}"
