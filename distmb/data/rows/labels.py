@@ -47,14 +47,11 @@ def possible_labels(table: Table, kind: str) -> dict[str, np.ndarray]:
     for v in variables[:_MOST_SUSPECTS]:
         offsets = table.codes[v].astype(int) - MISSING
         groups = np.cumsum(np.bincount(offsets) > 0)[offsets] - 1
-        count, span = groups.max() + 1, np.ptp(table.scale(v).values)
-        # Labels are handed out in turn, unless their column's name says what they are.
-        in_turn = kind == "categorical" or is_named_as_code(table.names[v]) or count > 0.8 * span
-        if (
-            in_turn
-            and MIN_ROWS <= count <= table.rows / 2
-            and np.bincount(groups).max() < table.rows / 4
-        ):
+        sizes, span = np.bincount(groups), np.ptp(table.scale(v).values)
+        # Unless a name says what they are, labels must be handed out in turn, to like groups.
+        in_turn = len(sizes) > 0.8 * span and sizes.std() < 1.2 * sizes.mean()
+        is_label = kind == "categorical" or is_named_as_code(table.names[v]) or in_turn
+        if is_label and MIN_ROWS <= len(sizes) <= table.rows / 2:
             found[table.names[v]] = groups
     return found
 

@@ -49,9 +49,10 @@ def find_drift(table: Table, variables: int, notes: RowNotes, is_series: bool) -
     if notes.groups is not None:
         follows = np.diff(notes.groups[order]) == 0
     if not is_series:
-        keys, tied = _sort_keys(ordered, variables, follows)
+        conditions = _same_condition(ordered)
+        keys, tied = _sort_keys(ordered, variables, follows & conditions)
         found = np.setdiff1d(found, keys)
-        is_sorted = bool(keys) and not are_locally_alike(ordered.codes[found], tied)
+        is_sorted = (keys or not conditions.all()) and not are_locally_alike(ordered.codes[found], tied)
         if len(found) < 2 or is_sorted or _is_enumerated(ordered):
             return None
     return Drift(Timeline.of(order, follows), found, clock)
@@ -81,6 +82,14 @@ def _series_of(table: Table, times: np.ndarray) -> np.ndarray:
             if pd.Index(moments << 16 | table.codes[v].view(np.uint16)).is_unique:
                 return table.codes[v]
     return np.zeros(table.rows, int)
+
+
+def _same_condition(table: Table) -> np.ndarray:
+    """Which rows continue an experiment, if the table lists one after another; else all."""
+    same = np.ones(table.rows - 1, bool)
+    for rows in table.facts.set_by_hand.values():
+        same &= rows[1:] == rows[:-1]
+    return same | (np.count_nonzero(~same) > 4 * len(table.facts.set_by_hand))
 
 
 def _sort_keys(table: Table, variables: int, follows: np.ndarray) -> tuple[list[int], np.ndarray]:

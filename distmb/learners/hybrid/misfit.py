@@ -49,7 +49,7 @@ def _misfits(statistics: TableStatistics, around: Surroundings, v: int) -> np.nd
 
 
 def misfit_left(run: Run, this: Round) -> float:
-    """What a flexible variable's parents still tell about its residuals, in nats, on average.
+    """What a flexible variable's parents still tell about its residuals, in nats; the median.
 
     It is 0 where the flexible model holds. On real tables it seldom does: causes are hidden and
     measurements noisy, and enough rows then turn every approximation into an edge.
@@ -64,7 +64,7 @@ def misfit_left(run: Run, this: Round) -> float:
     if not len(left):
         return 0.0
     error = (_BINS - 1) / cases / np.sqrt(2 * len(left))
-    beyond_chance = left.mean() - 2 * error - tuning.HARMLESS_MISFIT
+    beyond_chance = np.median(left) - 2 * error - tuning.HARMLESS_MISFIT
     return float(np.clip(beyond_chance, 0, tuning.GREATEST_MISFIT) * cases)
 
 
