@@ -11,8 +11,9 @@ import pandas as pd
 
 from distmb.data.messages import listing, unknown
 from distmb.data.table import Column
-from distmb.data.types.known import level_index
+from distmb.data.types.known import UNSEEN, level_index
 from distmb.graph.blanket import Edge, blanket_in_dag
+from distmb.model.answer import Answer
 from distmb.model.blanket import Blanket, member_tables
 from distmb.model.inference.posterior import (
     log_likelihood,
@@ -20,10 +21,12 @@ from distmb.model.inference.posterior import (
     posterior,
     posterior_mean,
 )
+from distmb.model.questions import DRAWS, Questions
 from distmb.model.result import Result
 from distmb.model.rows import Rows, training_values
 from distmb.model.stats import Stats
-from distmb.parameters.families import Continuous, Family, draw
+from distmb.model.surprise import surprises
+from distmb.parameters.families import Family
 from distmb.parameters.joint import Parameters, parents_first
 
 if TYPE_CHECKING:
@@ -70,7 +73,46 @@ class Network(Result):
         """A network that is given, not learned: its arcs are fixed and have no strength."""
         rows = [(source, target, True, float("nan"), False) for source, target in arcs]
         edges = pd.DataFrame(rows, columns=list(EDGE_TYPES)).astype(EDGE_TYPES)
-        return cls(columns, edges, Stats(), {})
+        return Network(columns, edges, Stats(), {})
+
+    @classmethod
+    def from_edges(
+        cls,
+        edges: Any,
+        data: Any,
+        *,
+        types: Any = None,
+        missing: Any = None,
+        score: str = "flexible",
+        weights: str | None = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        **reading: Any,
+    ) -> Network:
+        """A graph of your own, to check, to fit, or to read an effect from.
+
+        Parameters
+        ----------
+        edges : pairs (parent, child), a networkx DiGraph, or a table like `Network.edges`
+        data : path or table
+            Its columns are the nodes, also those that no edge names.
+        types, missing, score, weights, counts, groups, **reading
+            As for `distmb.learn`.
+        """
+        from distmb.model.drawn import read_arcs, read_columns
+
+        if score not in ("flexible", "linear"):
+            raise unknown("score", score, ("flexible", "linear"))
+        options = {"weights": weights, "counts": counts, "groups": groups}
+        named = {option: str(name) for option, name in options.items() if name is not None}
+        columns, rows = read_columns(
+            data, types, list(named.values()), reading | {"missing": missing}
+        )
+        arcs = read_arcs(edges, columns)
+        table = cls.from_arcs(columns, list(arcs)).edges
+        table["directed"] = np.array(list(arcs.values()), bool)
+        settings = {"score": score, "missing": missing, **named}
+        return Network(columns, table, Stats(rows=rows), settings)
 
     @property
     def nodes(self) -> list[str]:
@@ -94,6 +136,15 @@ class Network(Result):
         arcs = self.dag.edges(data=True)
         cpdag.add_edges_from((b, a, data) for a, b, data in arcs if not data["directed"])
         return cpdag
+
+    def adjacency(self) -> pd.DataFrame:
+        """A square table with 1 where the row is a parent of the column; an open edge has both."""
+        nodes = pd.Index(self.nodes)
+        sources, targets = (nodes.get_indexer(self.edges[end]) for end in ("source", "target"))
+        is_open = ~self.edges["directed"].to_numpy(bool)
+        matrix = np.zeros((len(nodes), len(nodes)), np.int8)
+        matrix[sources, targets] = matrix[targets[is_open], sources[is_open]] = 1
+        return pd.DataFrame(matrix, nodes.rename("source"), nodes.rename("target"), copy=False)
 
     def blanket(self, name: str) -> Blanket:
         """Read one variable's Markov blanket off the graph.
@@ -157,6 +208,7 @@ class Model(Network):
         self._columns = {column.name: column for column in self.columns}
         sizes = {name: len(self._columns[name].levels) for name in order}
         self.parameters = Parameters(self.families, sizes)
+        self._questions = Questions(self._columns, self.parameters)
 
     @classmethod
     def from_families(cls, columns: Iterable[Column], families: Mapping[str, Family]) -> Model:
@@ -169,7 +221,7 @@ class Model(Network):
 
         The target's own column is ignored if the rows have it.
         """
-        column = self._modelled(target)
+        column = self._questions.reader(target).column
         method = most_probable if column.levels else posterior_mean
         found, index = self._for_each_row(method, rows, column.name, reading)
         values = level_index(column).take(found) if column.levels else found
@@ -177,7 +229,7 @@ class Model(Network):
 
     def predict_proba(self, rows: Any, target: str, **reading: Any) -> pd.DataFrame:
         """The probability of each of the target's levels (columns) given the rest of each row."""
-        column = self._modelled(target)
+        column = self._questions.reader(target).column
         if not column.levels:
             raise ValueError(
                 f"{column.name!r} is continuous, so it has no levels to give probabilities for; "
@@ -194,30 +246,63 @@ class Model(Network):
         logs = log_likelihood(self.parameters, values)
         return pd.Series(logs, evidence.frame.index, name="log_likelihood")
 
-    def sample(self, rows: int, seed: int | None = None) -> pd.DataFrame:
-        """Draw independent rows. A column that was set aside is blank."""
+    def explain(self, rows: Any, **reading: Any) -> pd.DataFrame:
+        """How surprising each cell is, given its parents: where did an incident begin?
+
+        The table has the model's columns and the rows' index. A cell is -ln of the chance of a
+        value at least as extreme: about 1 on average, and above 7 once in a thousand. A variable
+        that only follows its parents is not surprising, however unusual its value. Blanks stay so.
+        """
+        evidence = self._rows(rows, reading)
+        values = {name: evidence.read(name) for name in self.families}
+        evidence.warn()
+        found = surprises(self.parameters, values)
+        for name, column in values.items():
+            if self.parameters.sizes[name]:  # A level that none of the training rows had.
+                found[name][column == UNSEEN] = np.log(2 + (self.stats.rows or 1e6))
+        return pd.DataFrame({n: found[n] for n in evidence.in_order(found)}, evidence.frame.index)
+
+    def query(
+        self, target: Any, given: Any = None, do: Any = None, *, draws: int = DRAWS, seed: int = 0
+    ) -> Answer:
+        """The distribution of a column, or of several, given what is seen and what is done.
+
+        Parameters
+        ----------
+        target : str or list of str
+        given : dict, optional
+            For each column, a value, a list of values, or a range `(low, high)` that includes its
+            ends. An end may be None.
+        do : dict, optional
+            Values that are set from outside, which cuts their columns off from their parents. This
+            takes the arcs for causes, and assumes no hidden common cause.
+        draws, seed : int
+            For an answer that cannot be exact: the least number of draws, and their seed.
+
+        Raises
+        ------
+        ValueError
+            For an unknown name or level, and for evidence that the model rules out.
+
+        Examples
+        --------
+        >>> model = distmb.example.qoe_model()
+        >>> round(model.query("QoE", given={"Device": "tv"}, do={"Bandwidth": "high"}).mean, 2)
+        4.15
+        """
+        return self._questions.query(target, given, do, draws, seed)
+
+    def sample(
+        self, rows: int, seed: int | None = None, *, given: Any = None, do: Any = None
+    ) -> pd.DataFrame:
+        """Draw independent rows; `given` and `do` are as for `query`.
+
+        A column that was set aside is blank.
+        """
         if not isinstance(rows, int | np.integer) or rows < 0:
             raise ValueError(f"rows must be a whole number, zero or more, not {rows!r}")
-        rng = np.random.default_rng(seed)
-        drawn: dict[str, np.ndarray] = {}
-        for name, family in self.families.items():
-            values = draw(family, [drawn[parent] for parent in family.parents], rng.random(rows))
-            size = self.parameters.sizes[name]
-            if isinstance(family, Continuous):
-                drawn[name] = family.support.keep(values)
-            else:
-                drawn[name] = values.astype(np.min_scalar_type(-size))
+        drawn = self._questions.sample(rows, given, do, np.random.default_rng(seed))
         return pd.DataFrame({c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns})
-
-    def _modelled(self, name: str) -> Column:
-        if (column := self._columns.get(str(name))) is None:
-            raise unknown("column", name, self.nodes)
-        if column.name not in self.families:
-            raise ValueError(
-                f"{column.name!r} was set aside ({column.reason}), so it cannot be predicted; "
-                "give it a type and learn again"
-            )
-        return column
 
     def _rows(self, data: Any, reading: dict[str, Any]) -> Rows:
         rows = Rows(data, self._columns, self.settings.get("missing"), **reading)

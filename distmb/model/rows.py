@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -70,6 +70,11 @@ class Rows:
 
     def lacking(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if self.header(name) is None]
+
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        """As the rows have them; those that they lack come last."""
+        place = {header: i for i, header in enumerate(self.frame.columns)}
+        return sorted(names, key=lambda name: place.get(self.header(name), len(place)))
 
     def read(self, name: str) -> np.ndarray:
         column, header = self.columns[name], self.header(name)

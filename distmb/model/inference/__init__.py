@@ -2,5 +2,5 @@
 
 `query.ask` finds the hidden cells and the families that matter in each row, and `engine.solve`
 hands each row to the cheapest method that is right for it. `posterior` uses them for predictions
-and likelihoods, and `questions` for one piece of evidence.
+and likelihoods, and `model.questions` for queries and samples.
 """

@@ -1,4 +1,4 @@
-"""Families whose child is known to lie in a set or a range, or whose zeros are to be believed."""
+"""Evidence that is a set or a range, and the families that it limits."""
 
 from __future__ import annotations
 
@@ -18,8 +18,13 @@ RULED_OUT = -1e9
 _FAR = 1e4  # standard deviations
 
 
-def is_ruled_out(logs: np.ndarray | float) -> np.ndarray | bool:
-    return logs < RULED_OUT / 2
+def check_possible(log_chance: float, is_sampled: bool = False) -> None:
+    if log_chance < RULED_OUT / 2:
+        doubt = ", or too rare for any draw to reach" if is_sampled else ""
+        raise ValueError(
+            f"the evidence is impossible under this model{doubt}; "
+            "leave out a part of it, or widen a range"
+        )
 
 
 class Ranges(NamedTuple):
@@ -27,6 +32,21 @@ class Ranges(NamedTuple):
 
     lows: np.ndarray
     highs: np.ndarray
+
+
+Value = int | float  # a level's position, or a number
+
+
+class Conditions(NamedTuple):
+    """What is known of one case, by column."""
+
+    observed: dict[str, Value]
+    limited: dict[str, np.ndarray | Ranges]  # a mask of levels, or ranges of numbers
+    set_by_hand: dict[str, Value]
+
+    @property
+    def evidence(self) -> list[str]:
+        return [*self.observed, *self.limited]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,20 @@
 """Posteriors by sampling, whatever is hidden.
 
 Likelihood weighting comes first, on Sobol points, which are more even than random ones. Rows where
-it leaves few effective particles go on to tempering.
+it leaves few effective particles go on to tempering. For a query that is only a pilot: if a simple
+proposal fits its particles, the replicates draw from that.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from distmb.model.inference.forward import forward
+from distmb.model.inference.proposal import Proposal
 from distmb.model.inference.query import Effort, Query, Weighted
 from distmb.model.inference.tempering import Randomness, effective_share, temper
 from distmb.parameters.families import log_sum_exp
@@ -21,8 +24,20 @@ from distmb.parameters.noise import score_of
 
 BATCH_CELLS = 2**21
 ENOUGH = 0.1  # the effective share of the particles with which weighting alone will do
+_PILOT_PARTICLES = 2**12
+_MOST_FITTED_CELLS = 256  # hidden ones, for a proposal
 _SOBOL_CELLS = 1000  # Further hidden cells get plain random numbers.
 _BITS = 30
+
+
+class _Run(NamedTuple):
+    """Arrays of rows by particles; `noise` has the hidden cells between."""
+
+    noise: np.ndarray
+    values: Columns
+    likelihood: np.ndarray
+    logs: np.ndarray  # of the weights
+    untempered: np.ndarray  # by row: the effective share that likelihood weighting left
 
 
 def simulate(query: Query, chosen: np.ndarray, effort: Effort) -> Iterator[Weighted]:
@@ -31,19 +46,31 @@ def simulate(query: Query, chosen: np.ndarray, effort: Effort) -> Iterator[Weigh
         for row in np.flatnonzero(chosen).tolist():
             yield _replicated(query, row, effort)
         return
-    counts = query.count_hidden(list(query.hidden))
+    counts, cells = query.count_hidden(list(query.hidden)), _cells(query, effort)
     for count in np.unique(counts[chosen]).tolist():
-        cells = _cells(query, effort)
         for rows, batch in query.batches(chosen & (counts == count), cells, BATCH_CELLS):
             random = Randomness(np.random.default_rng(effort.seed), independent=False)
-            yield Weighted(rows, *_run(batch, count, effort, random), is_sampled=True)
+            run = _from_prior(batch, count, effort, random, ENOUGH)
+            yield Weighted(rows, *_points(batch, run.values, run.logs), is_sampled=True)
 
 
 def _replicated(query: Query, row: int, effort: Effort) -> Weighted:
-    rows = np.full(effort.replicates, row)
-    copies, random = query.take(rows), Randomness(np.random.default_rng(effort.seed), True)
-    batches = copies.batches(np.ones(len(rows), bool), _cells(copies, effort), 4 * BATCH_CELLS)
-    runs = [_run(batch, len(copies.hidden), effort, random) for _, batch in batches]
+    random = Randomness(np.random.default_rng(effort.seed), independent=True)
+    rows, one = np.full(effort.replicates, row), query.take(np.array([row]))
+    count, pilot_effort = len(one.hidden), effort._replace(particles=_PILOT_PARTICLES)
+    pilot = _from_prior(one, count, pilot_effort, random, ENOUGH)
+    proposal = _proposal(one, pilot) if count <= _MOST_FITTED_CELLS else None
+    # The pilot decides for all. Each for itself, replicates that missed a peak would not temper.
+    enough = 0.0 if pilot.untempered[0] >= ENOUGH else 1.0
+    runs = []
+    for _, batch in query.take(rows).batches(rows == row, _cells(one, effort), BATCH_CELLS):
+        if proposal:
+            noise, logs = proposal.draw(_even_shares(batch.rows, count, effort.particles, random))
+            values, likelihood = forward(batch, noise)
+            runs.append(_points(batch, values, logs + likelihood))
+        else:
+            run = _from_prior(batch, count, effort, random, enough)
+            runs.append(_points(batch, run.values, run.logs))
     values = {
         name: np.hstack([np.broadcast_to(values[name], logs.shape) for values, logs in runs])
         for name in query.targets
@@ -52,25 +79,40 @@ def _replicated(query: Query, row: int, effort: Effort) -> Weighted:
     return Weighted(rows, values, logs, is_sampled=True)
 
 
+def _proposal(query: Query, pilot: _Run) -> Proposal | None:
+    """One that is fitted to the pilot, if it promises to be good, and no worse than the prior."""
+    noise, logs = pilot.noise[0], pilot.logs[0]
+    target = pilot.values[query.targets[0]][0] if query.targets else np.zeros(len(logs))
+    proposal = Proposal.fit(noise, np.exp(logs - log_sum_exp(logs)), target)
+    efficiency = proposal.efficiency(noise, logs, pilot.likelihood[0])
+    return proposal if efficiency >= max(ENOUGH / 2, 0.95 * pilot.untempered[0]) else None
+
+
 def _cells(query: Query, effort: Effort) -> int:
-    levels = max((query.model.sizes[name] for name in query.targets), default=0)
-    return effort.particles * (len(query.hidden) + (levels or 1) * min(query.widest, 32))
+    levels = max((query.model.sizes[name] for name in query.targets[:1]), default=0)
+    return effort.particles * (
+        len(query.hidden) + max(levels * min(query.widest, 32), query.widest)
+    )
 
 
-def _run(
-    query: Query, count: int, effort: Effort, random: Randomness
-) -> tuple[Columns, np.ndarray]:
-    """The targets' values and their log weights, as points by rows."""
-    noise = _even_noise(query.rows, count, effort.particles, random)
-    values, logs = forward(query, noise)
-    shares = effective_share(logs)
-    # Replicates go one way together. Each for itself, those that missed a peak would stay put.
-    is_poor = np.full(query.rows, effective_share(logs.ravel())) if random.independent else shares
-    if len(poor := np.flatnonzero(is_poor < ENOUGH)):
+def _from_prior(
+    query: Query, count: int, effort: Effort, random: Randomness, enough: float
+) -> _Run:
+    """Each row hides `count` cells. Those with less than `enough` effective share are tempered."""
+    noise = score_of(_even_shares(query.rows, count, effort.particles, random))
+    noise = np.broadcast_to(noise, (query.rows, count, effort.particles))
+    values, likelihood = forward(query, noise)
+    logs, shares = likelihood.copy(), effective_share(likelihood)
+    if len(poor := np.flatnonzero(shares < enough)):
         noise = noise.copy()
         noise[poor], logs[poor] = temper(query.take(poor), noise[poor], logs[poor], effort, random)
-        values = forward(query, noise).values
-    logs -= np.log(effort.particles)
+        values, likelihood = forward(query, noise)
+    return _Run(noise, values, likelihood, logs, shares)
+
+
+def _points(query: Query, values: Columns, logs: np.ndarray) -> tuple[Columns, np.ndarray]:
+    """The targets' values and their log weights, as points by rows."""
+    logs = logs - np.log(logs.shape[1])
     if _has_one_conditional(query):
         return _over_levels(query, values, logs)
     return {name: values[name].T for name in query.targets}, logs.T
@@ -95,14 +137,14 @@ def _over_levels(query: Query, values: Columns, logs: np.ndarray) -> tuple[Colum
     return {target: levels[:, None]}, log_sum_exp(np.moveaxis(each, -1, 0))
 
 
-def _even_noise(rows: int, count: int, particles: int, random: Randomness) -> np.ndarray:
-    """Standard normal numbers, rows by hidden cells by particles, from a digital shift."""
+def _even_shares(rows: int, count: int, particles: int, random: Randomness) -> np.ndarray:
+    """Uniform numbers, rows by hidden cells by particles: Sobol points with a digital shift."""
     even = min(count, _SOBOL_CELLS)
     shifts = (random.uniform(rows, even, 1) * 2**_BITS).astype(np.int32)
-    noise = score_of(((_sobol(even, particles) ^ shifts) + 0.5) / 2**_BITS)
+    shares = ((_sobol(even, particles) ^ shifts) + 0.5) / 2**_BITS
     if count > even:
-        noise = np.hstack([noise, random.normal(rows, count - even, particles)])
-    return np.broadcast_to(noise, (rows, count, particles))
+        shares = np.hstack([shares, random.uniform(rows, count - even, particles)])
+    return shares
 
 
 @lru_cache(16)
