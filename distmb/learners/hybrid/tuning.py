@@ -29,7 +29,7 @@ RARE_CASES = 400  # unless a column's minority has fewer cases among them than t
 # The misfit that even the flexible score leaves, in nats a row.
 MISFIT_SAMPLE = 64  # families are enough to measure it.
 HARMLESS_MISFIT = 0.002  # Smooth curves leave this much, and make no false edges.
-GREATEST_MISFIT = 0.02  # More comes from a few odd columns, and says nothing of the others.
+ODD_MISFIT = 0.04  # More comes from an odd column, and says nothing of the others.
 MISFIT_PRICE = 2  # A false edge can gain about twice what the misfit measures.
 
 # Widening.
