@@ -57,7 +57,7 @@ def _normal_scale(values: np.ndarray) -> Scale:
     """Knots at evenly spaced normal scores. Tied values share their mid-rank."""
     ascending = np.sort(values[values == values])
     rows = len(ascending)
-    steps = np.arange(0, -normal_quantile(_TAIL_ROWS / rows), KNOT_SPACING)
+    steps = np.arange(0, -float(normal_quantile(_TAIL_ROWS / rows)), KNOT_SPACING)
     lower = np.append((normal_share(-steps) * rows).astype(int), [2, 0])
     knots = np.unique(ascending[np.append(lower, rows - 1 - lower)])
     ranks = (ascending.searchsorted(knots) + ascending.searchsorted(knots, "right")) / 2
@@ -67,7 +67,7 @@ def _normal_scale(values: np.ndarray) -> Scale:
 
 
 def normal_quantile(share: np.ndarray | float) -> np.ndarray:
-    return np.interp(share, _BELOW, _Z)
+    return np.asarray(np.interp(share, _BELOW, _Z))
 
 
 def normal_share(z: np.ndarray) -> np.ndarray:

@@ -37,6 +37,8 @@ _PLACEHOLDER = ("set_aside", "unused")
 def to_bif(model: Network) -> bytes:
     if not isinstance(model, Model):
         raise ValueError("BIF holds parameters too, so fit them first: net.fit(data).save(path)")
+    if model.families.keys() - set(model.nodes):
+        raise ValueError("BIF cannot hold lags; save as .json")
     if numeric := [name for name, f in model.families.items() if isinstance(f, Continuous)]:
         raise ValueError(
             f"BIF holds only categorical variables, unlike {listing(numeric)}; save as .json"

@@ -15,6 +15,7 @@ from distmb.export.saved_columns import from_saved, to_saved
 from distmb.export.saved_families import FamilyRecord, from_record, to_record
 from distmb.model.blanket import Blanket
 from distmb.model.network import EDGE_TYPES, Model, Network
+from distmb.model.series import arcs_of, pasts_of
 from distmb.model.stats import Stats
 from distmb.parameters.joint import parents_first
 
@@ -159,10 +160,10 @@ def _network(document: SavedNetwork) -> Network:
         seen.add(column.name)
     parents: dict[str, set[str]] = {c.name: set() for c in document.columns if c.kind != "ignored"}
     edges = _edge_table(document.edges)
-    for source, target in zip(document.edges.source, document.edges.target, strict=True):
-        if source not in parents or target not in parents or source in parents[target]:
-            raise ValueError(f"the edge {source!r} -> {target!r} is repeated or has no such column")
-        parents[target].add(source)
+    for source, (parent, target) in zip(edges["source"], arcs_of(edges), strict=True):
+        if source not in parents or target not in parents or parent in parents[target]:
+            raise ValueError(f"the edge {parent!r} -> {target!r} is repeated or has no such column")
+        parents[target].add(parent)
     parents_first(parents)
     return Network(
         list(map(from_saved, document.columns)), edges, document.stats, document.settings
@@ -170,11 +171,12 @@ def _network(document: SavedNetwork) -> Network:
 
 
 def _model(network: Network, document: SavedModel) -> Model:
-    sizes = {c.name: len(c.levels) for c in network.columns if c.kind != "ignored"}
+    pasts = [past.column for past in pasts_of(network.columns, network.edges).values()]
+    sizes = {c.name: len(c.levels) for c in (*network.columns, *pasts) if c.kind != "ignored"}
     arcs = [
         (parent, name) for name, record in document.families.items() for parent in record.parents
     ]
-    listed = zip(document.edges.source, document.edges.target, strict=True)
+    listed = arcs_of(network.edges)
     if not sizes or document.families.keys() != sizes.keys() or sorted(arcs) != sorted(listed):
         raise ValueError("its parameters do not match its graph")
     families = {}

@@ -5,26 +5,35 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 import distmb
 from distmb.data.table import MIN_ROWS
-from distmb.front.features import named_features, types_by_name, with_target
+from distmb.front.features import (
+    Estimator,
+    named_features,
+    types_by_name,
+    with_own_checkpoint,
+    with_sample_weight,
+    with_target,
+)
 
 
-class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
+class BayesianNetworkClassifier(ClassifierMixin, Estimator):
     """Predict the class with the highest posterior in a learned network.
 
     Features may be text, categories or numbers, with blanks; they need no encoding.
 
     Parameters
     ----------
-    algorithm, alpha, types, missing, knowledge, bootstrap, seed
+    algorithm, score, alpha, types, missing, knowledge, bootstrap, seed
         As for `distmb.learn`. Features without names are called x0, x1 and so on. The class is
         called as `y` is, or else "class".
+    counts, weights, groups, time, lags, interventions
+        As for `distmb.learn`. A column that one of them names is in X, but is no feature.
     time_limit, checkpoint, progress, threads, workers
         As for `distmb.learn`.
     client : str or Client, optional
@@ -53,10 +62,17 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
         self,
         algorithm: str = "hybrid",
         *,
+        score: str | None = None,
         alpha: float | None = None,
         types: Any = None,
         missing: Any = None,
         knowledge: Any = None,
+        counts: Any = None,
+        weights: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        lags: int | None = None,
+        interventions: Any = None,
         bootstrap: int = 0,
         seed: int = 0,
         time_limit: float | None = None,
@@ -67,10 +83,17 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
         client: Any = None,
     ) -> None:
         self.algorithm = algorithm
+        self._score = score
         self.alpha = alpha
         self.types = types
         self.missing = missing
         self.knowledge = knowledge
+        self.counts = counts
+        self.weights = weights
+        self.groups = groups
+        self.time = time
+        self.lags = lags
+        self.interventions = interventions
         self.bootstrap = bootstrap
         self.seed = seed
         self.time_limit = time_limit
@@ -80,7 +103,7 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
         self.workers = workers
         self.client = client
 
-    def fit(self, X: Any, y: Any) -> BayesianNetworkClassifier:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> BayesianNetworkClassifier:
         """Learn the structure and the parameters."""
         frame = named_features(self, X, y, reset=True)
         name = getattr(y, "name", None)
@@ -96,7 +119,8 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
         types = types_by_name(self.types, frame)
         frame, self.target_ = with_target(frame, positions, name, default="class")
         options = self.get_params() | {"types": types | {self.target_: "categorical"}}
-        self.model_ = distmb.learn(frame, **options).fit(frame)
+        frame, options = with_sample_weight(frame, options, sample_weight)
+        self.model_ = distmb.learn(frame, **with_own_checkpoint(frame, options)).fit(frame)
         self.blanket_ = self.model_.blanket(self.target_)
         return self
 
@@ -104,7 +128,14 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
         """Each row's probabilities, in the order of `classes_`."""
         check_is_fitted(self)
         chances = self.model_.predict_proba(named_features(self, X), self.target_)
-        return chances[list(range(len(self.classes_)))].to_numpy(copy=True)
+        return chances.reindex(columns=range(len(self.classes_)), fill_value=0.0).to_numpy(
+            copy=True
+        )
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The natural logarithms of those probabilities."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's most probable class."""
@@ -113,5 +144,6 @@ class BayesianNetworkClassifier(ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags

@@ -167,7 +167,7 @@ def pose(
             dataset.design,
         )
 
-    between = arranged.between and problem_of(arranged.between)
+    between = problem_of(arranged.between) if arranged.between else None
     return replace(problem_of(arranged.cases), copies=reduced.copies, between=between)
 
 

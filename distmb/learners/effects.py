@@ -89,7 +89,8 @@ def _has_sign(table: Table) -> np.ndarray:
 
 def _gram(table: Table, members: list[int]) -> tuple[np.ndarray, list[int]]:
     """The members' centred sums of products on their complete rows, and each parent's first place."""
-    codes, design, first = table.codes[members], [], []
+    codes, first = table.codes[members], []
+    design: list[np.ndarray] = []
     if table.has_blanks[members].any():
         codes = codes[:, (codes != MISSING).all(axis=0)]
     for v, column in zip(members, codes, strict=True):

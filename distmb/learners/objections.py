@@ -26,7 +26,7 @@ def objections(run: Run, parents: Adjacency, knowledge: Knowledge) -> Iterator[s
     def parents_of(v: int) -> set[int]:
         return set(parents.of(v).tolist())
 
-    def searched(arcs: tuple[tuple[str, str], ...]) -> list[tuple[int, int]]:
+    def searched(arcs: tuple[tuple[str, ...], ...]) -> list[tuple[int, int]]:
         return [(number[a], number[b]) for a, b in arcs if a in number and b in number][
             :_MOST_CHECKS
         ]
@@ -37,7 +37,7 @@ def objections(run: Run, parents: Adjacency, knowledge: Knowledge) -> Iterator[s
 
     near = parents.both_ways()
     for a, b in dict.fromkeys(tuple(sorted(arc)) for arc in searched(knowledge.forbidden)):
-        separators = (
+        separators: tuple[set[int], ...] = (
             set(),
             parents_of(a),
             parents_of(b),

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from distmb.data.grid import is_blank
 from distmb.data.messages import listing, unknown
 from distmb.data.table import Column
-from distmb.data.types.known import UNSEEN, level_index
+from distmb.data.types.known import BLANK, UNSEEN, level_index
 from distmb.graph.blanket import Edge, blanket_in_dag
 from distmb.model.answer import Answer
 from distmb.model.blanket import Blanket, EdgeRow, member_tables
+from distmb.model.conditions import read_conditions
 from distmb.model.inference.posterior import (
     log_likelihood,
     most_probable,
@@ -23,7 +25,8 @@ from distmb.model.inference.posterior import (
 )
 from distmb.model.questions import DRAWS, Questions
 from distmb.model.result import Result
-from distmb.model.rows import Rows, training_values
+from distmb.model.rows import Rows, read_training
+from distmb.model.series import last_rows, pasts_of, sample_series
 from distmb.model.stats import Stats
 from distmb.model.surprise import surprises
 from distmb.parameters.families import Family
@@ -52,9 +55,10 @@ class Network(Result):
     columns : tuple of Column
         How each column was read. Those set aside are nodes without edges.
     edges : DataFrame
-        `source`, `target`, `directed`, `strength`, `untested` and, after a bootstrap,
-        `confidence` and `direction_confidence`. The rows form a DAG; where `directed` is false,
-        the row shows one of the equivalent directions.
+        `source`, `target`, `directed`, `strength`, `untested`, `effect`, `rows` and, after a
+        bootstrap, `confidence` and `direction_confidence`. The rows form a DAG; where `directed` is false,
+        the row shows one of the equivalent directions. With lags there is a column `lag`, and only
+        the rows of lag 0 form a DAG.
     stats : Stats
     settings : dict
         The options that the search ran with.
@@ -120,12 +124,12 @@ class Network(Result):
 
     @cached_property
     def dag(self) -> nx.DiGraph:
-        """Every column as a node, and the rows of `edges` as arcs with their attributes."""
+        """Every column as a node, and the rows of `edges` that have no lag as arcs."""
         import networkx as nx
 
         dag = nx.DiGraph()
         dag.add_nodes_from((column.name, {"kind": column.kind}) for column in self.columns)
-        rows = self.edges.to_dict("records")
+        rows = [row for row in self.edges.to_dict("records") if not row.get("lag")]
         dag.add_edges_from((row.pop("source"), row.pop("target"), row) for row in rows)
         return dag
 
@@ -184,21 +188,23 @@ class Network(Result):
                     into[target][source] = out_of[source][target] = edge
         return into, out_of
 
-    def fit(self, data: Any, **reading: Any) -> Model:
+    def fit(self, data: Any, **options: Any) -> Model:
         """Estimate each variable's distribution given its parents.
 
         Parameters
         ----------
         data : path or table
             Rows in the user's own units, with the network's columns. Blanks are allowed.
-        **reading
-            `transpose`, `decimal`, `skip_rows`, `header` or `encoding`, as for `distmb.learn`.
+        **options
+            `counts`, `weights`, `groups`, `time` and `interventions` name columns as for
+            `distmb.learn`; by default, those that the network was learned with, if the rows have
+            them. Also `transpose`, `decimal`, `skip_rows`, `header` or `encoding`.
             `missing` adds to the markers that the network was learned with.
         """
         from distmb.model.fitting import fit_families  # It loads the compiler.
 
-        values = training_values(data, self.columns, self.settings.get("missing"), reading)
-        return Model(self, fit_families(self.columns, self.edges, self.settings, values))
+        training = read_training(data, self.columns, self.settings, options)
+        return Model(self, fit_families(self.columns, self.edges, self.settings, training))
 
     def __repr__(self) -> str:
         return f"Network({len(self.columns)} nodes, {len(self.edges)} edges)"
@@ -222,7 +228,9 @@ class Model(Network):
         super().__init__(network.columns, network.edges, network.stats, network.settings)
         order = parents_first({name: family.parents for name, family in families.items()})
         self.families = {name: families[name] for name in order}
+        self._pasts = pasts_of(self.columns, self.edges)
         self._columns = {column.name: column for column in self.columns}
+        self._columns |= {name: past.column for name, past in self._pasts.items()}
         sizes = {name: len(self._columns[name].levels) for name in order}
         self.parameters = Parameters(self.families, sizes)
         self._questions = Questions(self._columns, self.parameters)
@@ -236,7 +244,8 @@ class Model(Network):
     def predict(self, rows: Any, target: str, **reading: Any) -> pd.Series:
         """The target's most probable level in each row or, if it is continuous, its mean.
 
-        The target's own column is ignored if the rows have it.
+        The target's own cell is ignored if the rows have it. With lags, the rows are a series, and
+        each is predicted from its own cells and from the rows before it.
         """
         column = self._questions.reader(target).column
         method = most_probable if column.levels else posterior_mean
@@ -255,12 +264,40 @@ class Model(Network):
         found, index = self._for_each_row(posterior, rows, column.name, reading)
         return pd.DataFrame(found.T, index, level_index(column))
 
+    def forecast(self, rows: Any, **reading: Any) -> pd.DataFrame:
+        """Predict the row that follows these, for a model with lags; one for each group."""
+        if not self.settings.get("lags"):
+            raise ValueError("only a model with lags can forecast; learn it with lags= (--lags)")
+        known = self._rows(rows, reading)
+        known.follow(self._pasts, self.settings)
+        last = last_rows(known.timeline, known.series.groups)
+        values = {
+            name: past._replace(lag=past.lag - 1).values(known.read(past.of), known.timeline)[last]
+            for name, past in self._pasts.items()
+        }
+        known.warn()
+        following = {}
+        for column in self.columns:
+            if column.name in self.families:
+                values[column.name] = np.full(len(last), BLANK if column.levels else np.nan)
+        for column in self.columns:
+            found = None
+            if column.name in self.families:
+                method = most_probable if column.levels else posterior_mean
+                found = method(self.parameters, column.name, values.__getitem__, len(last))
+            following[column.name] = _decode(column, found, len(last))
+        groups = known.frame.get(self.settings.get("groups"))
+        return pd.DataFrame(following, None if groups is None else pd.Index(groups.iloc[last]))
+
     def log_likelihood(self, rows: Any, **reading: Any) -> pd.Series:
         """The natural log of each row's probability, or density where cells are continuous."""
         evidence = self._rows(rows, reading)
         values = {name: evidence.read(name) for name in self.families}
         evidence.warn()
         logs = log_likelihood(self.parameters, values)
+        for name in self._pasts:  # The past is given, not explained.
+            known = ~is_blank(values[name])
+            logs[known] -= self.families[name].log_density(values[name][known], [])
         return pd.Series(logs, evidence.frame.index, name="log_likelihood")
 
     def explain(self, rows: Any, **reading: Any) -> pd.DataFrame:
@@ -277,7 +314,10 @@ class Model(Network):
         for name, column in values.items():
             if self.parameters.sizes[name]:  # A level that none of the training rows had.
                 found[name][column == UNSEEN] = np.log(2 + (self.stats.rows or 1e6))
-        return pd.DataFrame({n: found[n] for n in evidence.in_order(found)}, evidence.frame.index)
+        return pd.DataFrame(
+            {n: found[n] for n in evidence.in_order(n for n in found if n not in self._pasts)},
+            evidence.frame.index,
+        )
 
     def query(
         self, target: Any, given: Any = None, do: Any = None, *, draws: int = DRAWS, seed: int = 0
@@ -312,13 +352,20 @@ class Model(Network):
     def sample(
         self, rows: int, seed: int | None = None, *, given: Any = None, do: Any = None
     ) -> pd.DataFrame:
-        """Draw independent rows; `given` and `do` are as for `query`.
+        """Draw independent rows or, with lags, a series; `given` and `do` are as for `query`.
 
         A column that was set aside is blank.
         """
         if not isinstance(rows, int | np.integer) or rows < 0:
             raise ValueError(f"rows must be a whole number, zero or more, not {rows!r}")
-        drawn = self._questions.sample(rows, given, do, np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        if not self._pasts:
+            drawn = self._questions.sample(rows, given, do, rng)
+        elif given:
+            raise ValueError("a series cannot be drawn given evidence; do= holds a column fixed")
+        else:
+            held = read_conditions(None, do, self._questions.reader).set_by_hand
+            drawn = sample_series(self.parameters, self._pasts, rows, held, rng)
         return pd.DataFrame({c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns})
 
     def _rows(self, data: Any, reading: dict[str, Any]) -> Rows:
@@ -328,6 +375,8 @@ class Model(Network):
                 f"the rows have none of the network's columns ({listing(self.nodes)}); "
                 f"theirs are {listing(list(rows.frame.columns))}"
             )
+        if self._pasts:
+            rows.follow(self._pasts, self.settings)
         return rows
 
     def _for_each_row(

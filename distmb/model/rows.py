@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,8 +18,14 @@ from distmb.data.files.read import read_table
 from distmb.data.files.spreadsheet import escape
 from distmb.data.grid import is_blank
 from distmb.data.messages import DataWarning, listing
+from distmb.data.rows.design import OPTIONS as DESIGN
+from distmb.data.rows.design import Design
+from distmb.data.rows.notes import RowNotes, amounts, read_notes
+from distmb.data.rows.series import timeline
+from distmb.data.rows.weights import rows_of_counts
 from distmb.data.table import Column
 from distmb.data.types.known import BLANK, UNSEEN, column_values, text_types
+from distmb.model.series import Past
 
 
 def _folded(name: str) -> str:
@@ -43,6 +49,7 @@ class Rows:
         self.frame = read_table(data, missing=missing, types=types, **reading)
         self.columns = columns
         self.missing = missing
+        self._pasts: Mapping[str, Past] = {}
         self._absent: list[str] = []
         self._unseen: list[str] = []
 
@@ -76,7 +83,27 @@ class Rows:
         place = {header: i for i, header in enumerate(self.frame.columns)}
         return sorted(names, key=lambda name: place.get(self.header(name), len(place)))
 
+    def design(self, settings: Mapping[str, Any], options: Mapping[str, Any]) -> Design:
+        """The network's, less any columns that these rows lack, and changed by the options."""
+        given = Design.of(options)
+        given.check_names(list(self.frame))
+        lacking = [
+            key for key, name in Design.of(settings).columns.items() if name not in self.frame
+        ]
+        return Design.of({**settings, **dict.fromkeys(lacking), **given.settings()})
+
+    def notes(self, design: Design) -> RowNotes:
+        return read_notes(design, self.frame.__getitem__, self.frame.index, self.columns)
+
+    def follow(self, pasts: Mapping[str, Past], settings: Mapping[str, Any]) -> None:
+        """Take the rows for a series, so that these lagged columns can be read too."""
+        design = replace(self.design(settings, {}), counts=None, weights=None, interventions=None)
+        self._pasts, self.series = pasts, self.notes(design)
+        self.timeline = timeline(self.series, len(self))
+
     def read(self, name: str) -> np.ndarray:
+        if past := self._pasts.get(name):
+            return past.values(self.read(past.of), self.timeline)
         column, header = self.columns[name], self.header(name)
         if header is None:
             self._absent.append(name)
@@ -101,19 +128,51 @@ class Rows:
             ("levels that the network has not seen", self._unseen),
         ):
             if found:
-                warnings.warn(f"{what} count as blank: {listing(found)}", DataWarning, stacklevel=4)
+                warnings.warn(
+                    f"{what} count as blank: {listing(list(dict.fromkeys(found)))}",
+                    DataWarning,
+                    stacklevel=4,
+                )
 
 
-def training_values(
-    data: Any, columns: Sequence[Column], missing: Any, reading: Mapping[str, Any]
-) -> dict[str, np.ndarray]:
-    """Every column that was not set aside; each must be there, and hold some value."""
+class Training(NamedTuple):
+    """The columns that a model is fitted to, and the notes on their rows."""
+
+    values: dict[str, np.ndarray]
+    notes: RowNotes
+
+    def take(self, rows: np.ndarray) -> Training:
+        return Training({name: v[rows] for name, v in self.values.items()}, self.notes.take(rows))
+
+
+def read_training(
+    data: Any, columns: Sequence[Column], settings: Mapping[str, Any], options: Mapping[str, Any]
+) -> Training:
+    """Every column that was not set aside; each must be there, and hold some value.
+
+    `options` are those of reading, and any of the design that differ from the network's.
+    """
     used = {column.name: column for column in columns if column.kind != "ignored"}
-    rows = Rows(data, {column.name: column for column in columns}, missing, **reading)
+    reading = {name: value for name, value in options.items() if name not in DESIGN}
+    rows = Rows(
+        data, {column.name: column for column in columns}, settings.get("missing"), **reading
+    )
     if lacking := rows.lacking(list(used)):
         raise ValueError(f"the data lacks columns of the network: {listing(lacking)}")
     values = {name: rows.read(name) for name in used}
     if empty := [name for name in used if is_blank(values[name]).all()]:
         raise ValueError(f"the data has none of the network's values for {listing(empty)}")
     rows.warn()
-    return values
+    design = rows.design(settings, options)
+    if "weights" in settings and not design.weights:
+        warnings.warn(
+            f"the rows lack {settings['weights']!r}, so they are not weighted",
+            DataWarning,
+            stacklevel=3,
+        )
+    training = Training(values, rows.notes(design))
+    if design.counts is None:
+        return training
+    cases, worth = rows_of_counts(amounts(rows.frame[design.counts], "counts"), rows.frame.shape[1])
+    training = training.take(cases)
+    return training._replace(notes=replace(training.notes, worth=worth))

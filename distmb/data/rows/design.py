@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from numbers import Integral
 from typing import Any
 
@@ -45,7 +45,7 @@ class Design:
             or not 0 <= int(lags) <= MAX_LAGS
         ):
             raise ValueError(f"lags must be a whole number from 0 to {MAX_LAGS}, not {lags!r}")
-        design = cls(**given | {"lags": int(lags)})
+        design = replace(cls(**given), lags=int(lags))
         if design.lags and design.time is False:
             raise ValueError("lags= needs rows in time, but time=False calls them independent")
         if design.counts and design.is_series:

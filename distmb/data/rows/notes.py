@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,7 @@ def with_hints(notes: RowNotes, index: pd.Index, set_aside: Mapping[str, pd.Seri
                 continue
         if (groups := group_numbers(series)).min() >= 0 and groups.max() < len(groups) * 0.7:
             ids[name] = groups
-    return RowNotes(**vars(notes) | {"clocks": clocks, "ids": ids})
+    return replace(notes, clocks=clocks, ids=ids)
 
 
 def amounts(series: pd.Series, option: str) -> np.ndarray:

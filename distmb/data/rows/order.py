@@ -52,7 +52,9 @@ def find_drift(table: Table, variables: int, notes: RowNotes, is_series: bool) -
         conditions = _same_condition(ordered)
         keys, tied = _sort_keys(ordered, variables, follows & conditions)
         found = np.setdiff1d(found, keys)
-        is_sorted = (keys or not conditions.all()) and not are_locally_alike(ordered.codes[found], tied)
+        is_sorted = (keys or not conditions.all()) and not are_locally_alike(
+            ordered.codes[found], tied
+        )
         if len(found) < 2 or is_sorted or _is_enumerated(ordered):
             return None
     return Drift(Timeline.of(order, follows), found, clock)

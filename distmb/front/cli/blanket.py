@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import distmb
 from distmb.front.cli.console import check_outputs
-from distmb.front.cli.options import Data, Outputs, Reading, Running, Search
+from distmb.front.cli.options import Collected, Data, Outputs, Reading, Running, Search
 from distmb.front.cli.pictures import Picture, check_pictures, is_picture, save
 
 
@@ -21,6 +21,7 @@ def blanket(
     outputs: Outputs = None,
     *,
     reading: Reading,
+    design: Collected,
     search: Search,
     running: Running,
     picture: Picture,
@@ -42,7 +43,7 @@ def blanket(
         check_output(output, (".csv", ".json", *PICTURES) if single else (".csv",))
     check_outputs(outputs, data, search.get("knowledge"))
     check_pictures(outputs, picture)
-    blankets = distmb.blanket(data, targets, **reading, **search, **running)
+    blankets = distmb.blanket(data, targets, **reading, **design, **search, **running)
     rows = [
         (name, variable, role)
         for name, found in blankets.items()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from distmb.front.cli.options import Data, Reading, Search, Workers
+from distmb.front.cli.options import Collected, Data, Reading, Search, Workers
 
 
 def crossval(
@@ -14,6 +14,7 @@ def crossval(
     folds: Annotated[int, Option(min=2, metavar="K", help="Number of folds.")] = 10,
     *,
     reading: Reading,
+    design: Collected,
     search: Search,
     where: Workers,
 ) -> None:
@@ -25,7 +26,7 @@ def crossval(
     from distmb.export.formats import write_csv
     from distmb.front.crossval import cross_validate
 
-    scores = cross_validate(data, target, folds=folds, **reading, **search, **where)
+    scores = cross_validate(data, target, folds=folds, **reading, **design, **search, **where)
     table = scores.astype({"fold": str})
     table.loc[len(table)] = ["mean", scores["rows"].sum(), *scores.iloc[:, 2:].mean()]
     write_csv(table.round(4), sys.stdout)

@@ -28,3 +28,5 @@ def inspect(data: Data, *, reading: Reading) -> None:
     for name, kind, count, share, reason in rows:
         print(f"{name:<{width}}  {kind:<11}  {count:>6}  {share:>7}  {reason}")
     say(dataset.summary())
+    for remark in dataset.remarks():
+        say(remark)

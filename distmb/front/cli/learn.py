@@ -9,7 +9,7 @@ from typer import Option
 
 import distmb
 from distmb.front.cli.console import check_outputs, say
-from distmb.front.cli.options import Data, Keywords, Outputs, Reading, Running, Search
+from distmb.front.cli.options import Collected, Data, Keywords, Outputs, Reading, Running, Search
 from distmb.front.cli.pictures import Picture, check_names, check_pictures, save
 
 if TYPE_CHECKING:
@@ -27,6 +27,7 @@ def learn(
         int | None, Option(min=0, metavar="N", help="Keep the edges that half of N resamples have.")
     ] = None,
     reading: Reading,
+    design: Collected,
     search: Search,
     running: Running,
     picture: Picture,
@@ -42,10 +43,10 @@ def learn(
     outputs = outputs or []
     check_outputs(outputs, data, search.get("knowledge"))
     check_pictures(outputs, picture)
-    check_learning(**search)
+    check_learning(**search, **design)
     if "knowledge" in search:
         search["knowledge"] = distmb.Knowledge.read(search["knowledge"])
-    dataset, rows = _read(data, keep_rows=any(map(_is_fitted, outputs)), **reading)
+    dataset, rows = _read(data, keep_rows=any(map(_is_fitted, outputs)), design=design, **reading)
     say(dataset.summary())
     _check_bif(outputs, dataset)
     check_names(picture, [column.name for column in dataset.columns], bool(bootstrap))
@@ -83,22 +84,30 @@ def _is_fitted(output: Path) -> bool:
 
 
 def _read(
-    path: Path, *, keep_rows: bool, types: Any = None, missing: Any = None, **layout: Any
+    path: Path,
+    *,
+    keep_rows: bool,
+    design: Keywords,
+    types: Any = None,
+    missing: Any = None,
+    **layout: Any,
 ) -> tuple["Dataset", Any]:
     """Read the file once. Only fitting needs its rows; the search needs just their codes."""
     from distmb.data.encode import encode
     from distmb.data.files.read import read_table
 
     if not keep_rows:
-        return encode(path, types=types, missing=missing, **layout), None
+        return encode(path, types=types, missing=missing, **layout, **design), None
     rows = read_table(path, types=types, missing=missing, **layout)
-    dataset = encode(rows, types=types, missing=missing)
+    dataset = encode(rows, types=types, missing=missing, **design)
     return replace(dataset, transposed=layout["transpose"]), rows
 
 
 def _check_bif(outputs: list[Path], dataset: "Dataset") -> None:
     from distmb.data.messages import listing
 
+    if dataset.design.lags and any(output.name.lower().endswith(".bif") for output in outputs):
+        raise ValueError("BIF cannot hold lags; use .json")
     continuous = [column.name for column in dataset.columns if column.kind == "continuous"]
     if continuous and any(output.name.lower().endswith(".bif") for output in outputs):
         raise ValueError(f"BIF cannot hold continuous columns ({listing(continuous)}); use .json")

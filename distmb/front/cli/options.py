@@ -82,15 +82,50 @@ def reading_options(
     return _given(types=kinds or None) | blanks | layout
 
 
+def design_options(
+    counts: Annotated[
+        str | None, Option(metavar="NAME", help="The column that counts each row's cases.")
+    ] = None,
+    weights: Annotated[
+        str | None, Option(metavar="NAME", help="The column of survey weights.")
+    ] = None,
+    groups: Annotated[
+        str | None, Option(metavar="NAME", help="The column that says which rows are related.")
+    ] = None,
+    time: Annotated[str | None, Option(metavar="NAME", help="The column of times.")] = None,
+    in_order: Annotated[
+        bool | None,
+        Option(
+            "--in-order/--independent",
+            help="Whether the rows are steps in time; by default, as they look.",
+        ),
+    ] = None,
+    lags: Annotated[
+        int | None, Option(min=0, metavar="N", help="Find effects that take up to N steps.")
+    ] = None,
+    interventions: Annotated[
+        str | None, Option(metavar="NAME", help="The column that names what was set in each row.")
+    ] = None,
+) -> Keywords:
+    if time is not None and in_order is not None:
+        raise ValueError("give --time, --in-order or --independent, but only one of them")
+    named = _given(counts=counts, weights=weights, groups=groups, interventions=interventions)
+    return named | _given(time=in_order if time is None else time, lags=lags)
+
+
 def search_options(
     algorithm: Annotated[
         str | None, Option(metavar="NAME", help="Search algorithm; hybrid by default.")
+    ] = None,
+    score: Annotated[
+        str | None,
+        Option(metavar="NAME", help="flexible, the default, or linear for straight lines."),
     ] = None,
     alpha: Annotated[
         float | None, Option(metavar="P", help="Significance level; by default set by the width.")
     ] = None,
     knowledge: Annotated[
-        Path | None, Option(metavar="FILE", help="Required and forbidden arcs and tiers (TOML).")
+        Path | None, Option(metavar="FILE", help="What is known of the graph (TOML).")
     ] = None,
     seed: Annotated[int | None, Option(min=0, metavar="N", help="Random seed.")] = None,
     own: Annotated[
@@ -101,7 +136,10 @@ def search_options(
     settings = {name.replace("-", "_"): _value(text) for name, text in _pairs("--set", own).items()}
     if taken := sorted(settings.keys() & _NOT_OWN):
         raise ValueError(f"--set is for an algorithm's own options, not {taken[0]}; see --help")
-    return _given(algorithm=algorithm, alpha=alpha, knowledge=knowledge, seed=seed) | settings
+    return (
+        _given(algorithm=algorithm, score=score, alpha=alpha, knowledge=knowledge, seed=seed)
+        | settings
+    )
 
 
 def worker_options(
@@ -138,6 +176,7 @@ def running_options(
 
 
 Reading = Annotated[Keywords, reading_options]
+Collected = Annotated[Keywords, design_options]
 Search = Annotated[Keywords, search_options]
 Running = Annotated[Keywords, running_options]
 Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, Parquet, Excel or other table.")]
@@ -171,8 +210,9 @@ def expand(command: Callable[..., Any]) -> Callable[..., Any]:
     return expanded
 
 
+_COMMON = reading_options, design_options, search_options, running_options
 _NOT_OWN = {"data", "target", "bootstrap", "client", "monitor"}.union(
-    *(expand(group).__annotations__ for group in (reading_options, search_options, running_options))
+    *(expand(group).__annotations__.keys() - {"score"} for group in _COMMON)  # DMB has its own.
 )
 
 

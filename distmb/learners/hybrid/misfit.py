@@ -83,10 +83,8 @@ def _dependence_of_residuals(statistics: TableStatistics, parents: Adjacency, v:
     )
     excess = []
     for x in fit.spread.soft_fitted[:rows], *statistics.table.codes[own][:, fit.design.kept[:rows]]:
-        counts = np.bincount(_binned(x) * _BINS + residuals, minlength=_BINS**2).reshape(
-            _BINS, _BINS
-        )
-        counts = counts[counts.any(axis=1)] * statistics.table.facts.worth
+        cells = np.bincount(_binned(x) * _BINS + residuals, minlength=_BINS**2).reshape(_BINS, -1)
+        counts = cells[cells.any(axis=1)] * statistics.table.facts.worth
         expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum() + 1e-9
         excess.append(
             (((counts - expected) ** 2 / expected).sum() - (len(counts) - 1) * (_BINS - 1))

@@ -70,7 +70,10 @@ def _gains_of_block(
         for u in mine:
             others = [w for w in mine if w != u]
             if u in blanks or v in blanks:
-                unseen = np.unpackbits(blanks.get(u, 0) | blanks.get(v, 0), count=statistics.rows)
+                unseen = np.unpackbits(
+                    np.bitwise_or.reduce([blanks[w] for w in (u, v) if w in blanks]),
+                    count=statistics.rows,
+                )
                 family = statistics.table.select([v, u, *others]).take(unseen == 0)
                 gains.append(_gain_on_own_rows(statistics.of(family), score))
             else:
