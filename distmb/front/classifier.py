@@ -111,15 +111,16 @@ class BayesianNetworkClassifier(ClassifierMixin, Estimator):
         check_consistent_length(frame, y)
         check_classification_targets(y)
         self.classes_, positions = np.unique(y, return_inverse=True)
-        if len(frame) < MIN_ROWS or len(self.classes_) < 2:
-            raise ValueError(
-                f"at least {MIN_ROWS} rows and 2 classes are needed, but there are "
-                f"n_samples={len(frame)} of {len(self.classes_)} class(es)"
-            )
         types = types_by_name(self.types, frame)
         frame, self.target_ = with_target(frame, positions, name, default="class")
         options = self.get_params() | {"types": types | {self.target_: "categorical"}}
         frame, options = with_sample_weight(frame, options, sample_weight)
+        classes = frame[self.target_].nunique()
+        if len(frame) < MIN_ROWS or classes < 2:
+            raise ValueError(
+                f"at least {MIN_ROWS} rows and 2 classes are needed, but there are "
+                f"n_samples={len(frame)} of {classes} class(es)"
+            )
         self.model_ = distmb.learn(frame, **with_own_checkpoint(frame, options)).fit(frame)
         self.blanket_ = self.model_.blanket(self.target_)
         return self

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +29,14 @@ def cpdag_arcs(arcs: Collection[NamedArc]) -> set[NamedArc]:
     }
 
 
-def compare(learned: Collection[NamedArc], true: Collection[NamedArc]) -> dict[str, float]:
-    """Structural Hamming distance between two equivalence classes, and the skeleton's accuracy."""
-    found, wanted = cpdag_arcs(learned), cpdag_arcs(true)
+def compare(learned: Any, true: Any) -> dict[str, float]:
+    """Structural Hamming distance between two equivalence classes, and the skeleton's accuracy.
+
+    Each is a network, or its arcs with an open edge as both.
+    """
+    found, wanted = (
+        cpdag_arcs(g.cpdag.edges if hasattr(g, "cpdag") else g) for g in (learned, true)
+    )
     found_edges, true_edges = set(map(frozenset, found)), set(map(frozenset, wanted))
     hits = len(found_edges & true_edges)
     extra, missing = len(found_edges) - hits, len(true_edges) - hits

@@ -50,7 +50,8 @@ class Run:
         try:
             yield other
         finally:
-            self.add_work(Work.none()._replace(counts=other.work.counts))
+            same = statistics.names == self.statistics.names
+            self.add_work(other.work if same else Work.none()._replace(counts=other.work.counts))
             self.partial |= other.partial
 
     def best(self, drafts: Drafts) -> Learned:

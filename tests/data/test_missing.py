@@ -100,6 +100,7 @@ def test_markers_by_column(frame):
         encode(frame, missing={"hpb": 2})
 
 
+@pytest.mark.filterwarnings("ignore:codes such as")
 @pytest.mark.filterwarnings("error")
 def test_a_saved_model_blanks_the_same_cells(frame, tmp_path):
     frame.to_csv(data := tmp_path / "t.csv", index=False)

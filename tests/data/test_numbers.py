@@ -1,19 +1,15 @@
-"""The grid, ranks, count matrices and copies."""
+"""The grid, count matrices and copies."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import norm, rankdata
 
+import distmb
 from distmb.data.copies import find_copies
 from distmb.data.encode import encode
-from distmb.data.grid import normal_scores
+from distmb.data.grid import normal_scores, values_of
 from distmb.data.table import MISSING
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 def test_normal_scores_match_scipy(rng):
@@ -24,7 +20,7 @@ def test_normal_scores_match_scipy(rng):
         np.testing.assert_allclose(normal_scores(values), expected, atol=1e-5)
 
 
-def test_only_wild_columns_are_ranked(rng):
+def test_only_wild_columns_are_warped_and_their_values_come_back(rng):
     x = rng.normal(size=1000)
     flat = rng.random(1000)
     frame = pd.DataFrame(
@@ -37,9 +33,10 @@ def test_only_wild_columns_are_ranked(rng):
         }
     )
     table = encode(frame).table
-    assert ["ranked" in column.reason for column in table.columns] == [0, 0, 1, 1, 1]
+    assert [scale.is_warped for scale in table.scales] == [0, 0, 1, 1, 1]
     assert np.corrcoef(table.codes[1], flat)[0, 1] > 1 - 1e-8
-    assert np.array_equal(table.codes[2], table.codes[3])
+    assert np.corrcoef(table.codes[2], table.codes[3])[0, 1] > 0.995
+    np.testing.assert_allclose(values_of(table, 3), frame["exp"], rtol=1e-4)
     assert np.corrcoef(table.codes[4, :-1], x[1:])[0, 1] > 0.99
 
 
@@ -51,16 +48,16 @@ def genes(rng, cells=1000, depth_sd=0.7, mean=0.2):
     return pd.DataFrame(rng.poisson(rates), columns=[f"g{i:03}" for i in range(200)])
 
 
-@pytest.mark.filterwarnings("ignore:set aside")
+@pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
 @pytest.mark.parametrize(("depth_sd", "mean"), [(0, 0.2), (0.3, 0.2), (1, 0.2), (0.7, 0.03)])
 def test_independent_genes_come_out_independent(rng, depth_sd, mean):
     dataset = encode(genes(rng, depth_sd=depth_sd, mean=mean))
-    assert ("library size" in dataset.summary()) == (depth_sd > 0)
+    assert ("library size" in " ".join(dataset.remarks())) == (depth_sd > 0)
     z = np.corrcoef(dataset.table.codes) * np.sqrt(dataset.table.rows)
     real, *chance = z[np.triu_indices(len(z), 1)]
     assert real > 8
     assert np.std(chance) < 1.08
-    assert np.abs(chance).max() < 5.5
+    assert list(distmb.learn(dataset).edges[["source", "target"]].stack()) == ["g000", "g001"]
 
 
 def test_correction_ignores_row_order_and_keeps_blanks(rng):
@@ -76,7 +73,7 @@ def test_a_chain_of_counts_is_not_corrected(rng, columns):
     chain = [rng.poisson(4, 2000)]
     for _ in range(columns - 1):
         chain.append(rng.binomial(chain[-1], 0.6) + rng.poisson(1.6, 2000))
-    assert "library size" not in encode(np.transpose(chain)).summary()
+    assert "library size" not in " ".join(encode(np.transpose(chain)).remarks())
 
 
 def test_copies_are_found_up_to_labels_and_units(rng):

@@ -40,7 +40,8 @@ def test_knowledge_can_name_the_class():
 
 
 @pytest.mark.parametrize("estimator", [BayesianNetworkClassifier, MarkovBlanketSelector])
-def test_estimators_take_a_checkpoint(estimator, tmp_path):
+def test_estimators_keep_a_checkpoint_for_each_table(estimator, tmp_path):
     rows = qoe_model().sample(500, seed=1)
     estimator("hybrid", checkpoint=tmp_path, progress=False).fit(rows.iloc[:, :-1], rows["QoE"])
-    assert (tmp_path / "distmb-checkpoint.json").exists()
+    estimator("hybrid", checkpoint=tmp_path).fit(rows.iloc[50:, :-1], rows["QoE"][50:])
+    assert len(list(tmp_path.glob("*/distmb-checkpoint.json"))) == 2

@@ -20,8 +20,8 @@ from distmb.data.messages import DataWarning
 from distmb.data.table import Column
 from distmb.export.formats import read_edges, write_csv
 from distmb.model.example import qoe_model
-from distmb.parameters.families import Tabular
 from distmb.model.stats import Stats
+from distmb.parameters.families import Tabular
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
 
@@ -101,8 +101,8 @@ def test_version_1_still_opens(tmp_path):
 
 
 def test_a_newer_version_asks_for_an_upgrade(tmp_path):
-    (tmp_path / "new.json").write_text(json.dumps({"format": "distmb", "version": 2, "x": 1}))
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+    (tmp_path / "new.json").write_text(json.dumps({"format": "distmb", "version": 99, "x": 1}))
+    with pytest.raises(ValueError, match=r"version 99.*upgrade"):
         distmb.load(tmp_path / "new.json")
 
 

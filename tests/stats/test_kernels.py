@@ -155,11 +155,10 @@ def test_the_dirichlet_gain_agrees_with_its_twin(seed, levels, blanks):
     assert statistics_of(codes, levels).gains(1, [0], parents)[0] == pytest.approx(wanted, abs=1e-4)
 
 
-def test_a_family_with_a_line_for_every_few_rows_has_no_score():
-    codes = related_codes(0, [4] * 6, 1000)
-    statistics = statistics_of(codes, [4] * 6)
-    assert np.isfinite(statistics.gains(0, [1], [2, 3])[0])
-    assert statistics.gains(0, [1], [2, 3, 4, 5])[0] == -np.inf
+def test_a_true_parent_is_not_refused_for_the_size_of_its_table():
+    codes = np.random.default_rng(0).integers(0, 4, (6, 3000))
+    codes[0] = codes[1:].sum(axis=0) % 4
+    assert statistics_of(codes, [4] * 6).gains(0, [1], [2, 3, 4, 5])[0] > 1000
 
 
 @given(seeds, st.sampled_from([0, 0.2]))
@@ -167,7 +166,7 @@ def test_fisher_z_agrees_with_its_twin(seed, blanks):
     codes, others = related_codes(seed, [0] * 5, 200, blanks), [2, 3, 4][: seed % 4]
     loss, rows = slow_loss(codes, [0] * 5, 0, 1, others)
     z = math.atanh(math.sqrt(1 - math.exp(-loss))) * math.sqrt(rows - len(others) - 3)
-    found = statistics_of(codes, [0] * 5).scan(1, [0], others).log_p[0]
+    found = statistics_of(codes, [0] * 5, flexible=False).scan(1, [0], others).log_p[0]
     assert found == pytest.approx(math.log(2) + stats.norm.logsf(z), abs=1e-6)
 
 
@@ -177,7 +176,7 @@ def test_the_mixed_test_agrees_with_its_twin(seed, order, blanks):
     codes, (x, y, *others) = related_codes(seed, levels, 400, blanks), order
     loss, rows = slow_loss(codes, levels, x, y, others)
     dx, dy, *dz = (max(levels[v] - 1, 1) for v in order)
-    outcome = statistics_of(codes, levels).scan(y, [x], others)
+    outcome = statistics_of(codes, levels, flexible=False).scan(y, [x], others)
     assert (outcome.df[0], outcome.rows[0]) == (dx * dy, rows)
     if dx * dy > 1:
         assert outcome.statistic[0] == pytest.approx((rows - sum(dz) - 1.5 - (dx + dy) / 2) * loss)

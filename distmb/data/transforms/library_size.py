@@ -35,6 +35,17 @@ def correct(table: Table, eligible: np.ndarray) -> Table:
         return table
     if are_locally_alike(table.codes[counts], np.ones(table.rows - 1, bool)):
         return table  # Metrics rise and fall together too, but samples do not follow each other.
+    # Sums of floats follow the rows' order, so that must not be the source's.
+    order = table.rows_by_content
+    for v in counts:
+        table.codes[v] = table.codes[v, order]
+    table = _replace_counts(replace(table, codes=table.codes), counts)
+    for v in counts:
+        table.codes[v, order] = table.codes[v].copy()
+    return table
+
+
+def _replace_counts(table: Table, counts: list[int]) -> Table:
     # A factor score: each column counts by what it tells of a rough total.
     rough = _depth(table, counts, np.ones(len(counts), np.float32))
     loading = np.concatenate(

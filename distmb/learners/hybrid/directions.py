@@ -47,4 +47,5 @@ def judge_directions(
     votes = poll(run, this._replace(number=this.number + 1), families, heat, tuning.JUDGES)
     with np.errstate(invalid="ignore"):  # No judge may have kept an edge.
         firm = votes.direction(parents) >= tuning.FIRM
-    return Verdicts(by_shape & firm, by_shape & ~firm)
+    # Where the model fits, a V-structure is evidence enough.
+    return Verdicts(by_shape & firm, by_shape & ~firm & (misfit > 1))

@@ -95,4 +95,5 @@ def _dependence_of_residuals(statistics: TableStatistics, parents: Adjacency, v:
 
 def _binned(values: np.ndarray) -> np.ndarray:
     cuts = np.sort(values)[np.arange(1, _BINS) * len(values) // _BINS]
-    return (values > cuts[:, None]).sum(axis=0)
+    # Fitted values that are equal differ by rounding, which follows the residuals.
+    return (values > cuts[:, None] + 1e-3 * values.std()).sum(axis=0)

@@ -248,7 +248,7 @@ def _beyond_outliers(
     for i in range(len(residuals)):
         total += term[i] * residuals[i]
         squares += (term[i] * residuals[i]) * (term[i] * residuals[i])
-    robust = 3 * worth * total * total / (squares + 1e-12)
+    robust = float(3 * worth * total * total / (squares + 1e-12))
     return robust if robust < statistic else statistic
 
 

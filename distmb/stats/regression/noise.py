@@ -120,8 +120,8 @@ def _squeeze(
 @helper
 def _bin(places: np.ndarray, counts: np.ndarray) -> None:
     """Share each residual between its two nearest bins, so that the result moves smoothly."""
-    for b in range(len(counts)):
-        counts[b] = 0
+    for i in range(len(counts)):
+        counts[i] = 0
     for i in range(len(places)):
         b = np.int32(places[i])
         upper = places[i] - f32(b)

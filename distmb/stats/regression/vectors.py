@@ -19,7 +19,7 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
         u, v, part = a[start : start + _BLOCK], b[start : start + _BLOCK], f32(0)
         for i in range(len(u)):
             part += u[i] * v[i]
-        total += part
+        total += float(part)
     return total
 
 

@@ -4,8 +4,7 @@ A continuous child has a regression with curves, products, a spread and noise of
 values or in its normal scores. A child with levels, or with heavy ties, has a logistic regression.
 If the child and its parents all have levels, a table may do better than any trend.
 
-Every addition must pay its cost in likelihood, so a linear Gaussian family keeps its BIC, and a
-family of categories its Dirichlet score.
+Every addition must pay its cost in likelihood, so a linear Gaussian family keeps its BIC.
 """
 
 from __future__ import annotations
@@ -69,7 +68,8 @@ def _family(
     state: Sequence[_State], _: int, child: int, parents: np.ndarray
 ) -> tuple[float, int, int]:
     s = state[0]
-    has_table, has_trend = s.levels[child] > 0, not s.is_category[child]
+    # Between two categories, a regression would only be the table again.
+    has_table, has_trend = s.levels[child] > 0, not s.is_category[child] or len(parents) > 1
     for i in range(len(parents)):
         has_table &= s.levels[parents[i]] > 0
         has_trend |= not s.is_category[parents[i]]

@@ -22,6 +22,9 @@ from distmb.stats.routines import Bound
 from distmb.stats.workspace import Workspace
 
 
+_FEW_EFFECTS = 8  # keep the BIC, under which gains add up exactly
+
+
 class _State(NamedTuple):
     partial: PartialCorrelation
     curves: int
@@ -49,7 +52,7 @@ def _gain(
     # A term explains more by chance the fewer rows are left to spare.
     chance = cases / found.spare
     penalty = found.df * math.log(cases) / 2
-    ratio = statistic / chance / found.df if found.df > 1 else 0.0
+    ratio = statistic / chance / found.df if found.df > _FEW_EFFECTS else 0.0
     if ratio > 1:  # Many levels cost less as effects that are shrunk alike: Zellner's g-prior.
         shrunken = found.df / 2 * (1 + math.log(ratio)) + math.log(cases)
         penalty = shrunken if shrunken < penalty else penalty

@@ -1,0 +1,179 @@
+"""Relations that are curved, clipped, exact or seen in few rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from tables import CHAIN, arcs, chain, chain_of_labels, pairs, skeleton
+
+import distmb
+from distmb.data.messages import DataWarning
+
+pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
+
+
+@pytest.mark.parametrize("algorithm", ["hybrid", "ibn-mb", "iamb"])
+def test_a_cause_without_correlation_is_found(rng, algorithm):
+    frame = pd.DataFrame(rng.normal(size=(1000, 6)), columns=list("abcdef"))
+    frame["b"] += frame.a**2
+    assert skeleton(frame, algorithm=algorithm) == pairs("a b")
+
+
+def test_the_linear_score_keeps_straight_lines(rng):
+    x = np.linspace(-2, 2, 1000)[rng.permutation(1000)]
+    frame = pd.DataFrame(
+        {"x": x, "u": x**2 + 0.3 * rng.normal(size=1000), "line": x + rng.normal(size=1000)}
+    )
+    assert skeleton(frame, score="linear") == pairs("x line")
+    assert (
+        np.ptp(
+            np.diff(
+                distmb.learn(frame, score="linear").fit(frame).predict({"x": [0, 1, 2]}, "line")
+            )
+        )
+        < 1e-9
+    )
+    edges = distmb.learn(frame).edges.set_index("target")
+    assert np.isnan(edges.effect["u"])
+    assert edges.effect["line"] == pytest.approx(np.corrcoef(x, frame.line)[0, 1], abs=1e-3)
+    classifier = distmb.BayesianNetworkClassifier(score="linear").fit(frame[["x"]], frame.u > 1)
+    assert classifier.score(frame[["x"]], frame.u > 1) < 0.6
+
+
+@pytest.mark.parametrize("rows", [1000, 40_000])
+def test_more_rows_of_curves_add_no_edges(rng, rows):
+    a, b, c, d = rng.normal(size=(4, rows))
+    b += 2 * np.tanh(2 * a)
+    c += np.logaddexp(0, 2 * a)
+    d += np.sin(b) + np.tanh(c)
+    net = distmb.learn(pd.DataFrame({"a": a, "b": b, "c": c, "d": np.exp(d / 2)}))
+    assert arcs(net) == {("a", "b"), ("a", "c"), ("b", "d"), ("c", "d")}
+    assert len(net.edges) == 4
+
+
+def test_noise_that_is_not_gaussian_directs_a_chain(rng):
+    assert arcs(distmb.learn(chain(rng.exponential(size=(1500, 4))))) == {
+        ("a", "b"),
+        ("b", "c"),
+        ("c", "d"),
+    }
+    assert not arcs(distmb.learn(chain(rng.normal(size=(1500, 4)))))
+
+
+def test_a_cause_of_spread_or_of_slope_alone_is_found(rng):
+    x, noise, more, sign = *rng.normal(size=(3, 2000)), rng.choice([-1, 1], 2000)
+    assert skeleton(pd.DataFrame({"x": x, "y": noise * np.exp(x / 2), "z": more})) == pairs("x y")
+    frame = pd.DataFrame(
+        {"x": x, "side": np.where(sign > 0, "l", "r"), "y": sign * x + noise, "z": more}
+    )
+    assert set().union(*skeleton(frame)) == {"x", "side", "y"}
+
+
+def test_a_category_of_many_levels_has_shrunken_effects(rng):
+    store = rng.integers(0, 150, 1500)
+    frame = pd.DataFrame(
+        {
+            "store": [f"s{s}" for s in store],
+            "y": rng.normal(0, 0.6, 150)[store] + rng.normal(size=1500),
+        }
+    )
+    assert skeleton(frame.assign(z=rng.normal(size=1500))) == pairs("store y")
+
+
+@pytest.mark.parametrize("side", ["lower", "upper"])
+def test_a_limit_of_detection_joins_no_neighbours(rng, side):
+    frame = chain(rng.normal(size=(3000, 4)), slope=1.2)
+    limit = frame.quantile(0.35 if side == "lower" else 0.65)
+    assert skeleton(frame.clip(**{side: limit}, axis=1)) == CHAIN
+
+
+def test_a_floor_that_hides_nothing_is_left_alone(rng):
+    values = rng.normal(size=(3000, 4))
+    for v in range(4):
+        values[:, v] = np.maximum(values[:, v] + (v > 0) * (values[:, v - 1] - 0.3), 0)
+    assert skeleton(pd.DataFrame(values, columns=list("abcd"))) == CHAIN
+
+
+@pytest.mark.parametrize("algorithm", ["hybrid", "ibn-mb", "pc-stable", "gsmb"])
+@pytest.mark.parametrize("law", ["normal", "lognormal"])
+def test_a_total_hangs_from_its_parts_and_keeps_its_child(rng, algorithm, law):
+    frame = pd.DataFrame(getattr(rng, law)(size=(1500, 4)).round(2), columns=list("abcd"))
+    frame["sub"], frame["total"] = frame.a + frame.b, frame.a + frame.b + frame.c + frame.d
+    frame["effect"] = frame.total + frame.total.std() * rng.normal(size=1500)
+    frame.loc[:20, ["a", "sub", "total"]] = np.nan
+    with pytest.warns(
+        DataWarning, match="sub by a, b.*total by c, d, sub|total by c, d, sub.*sub by a, b"
+    ):
+        found = skeleton(frame, algorithm=algorithm)
+    assert found == pairs("a sub", "b sub", "sub total", "c total", "d total", "total effect")
+
+
+@pytest.mark.parametrize("algorithm", ["hybrid", "ipc-mb", "mmmb", "iamb"])
+@pytest.mark.parametrize("as_label", [False, True])
+def test_one_hot_columns_keep_their_child(rng, algorithm, as_label):
+    group = rng.integers(0, 4, 4000)
+    y = 0.7 * group + rng.normal(size=4000)
+    frame = pd.get_dummies(group).assign(y=y > 1 if as_label else y)
+    assert len(distmb.blanket(frame, "y", algorithm=algorithm).members) >= 3
+
+
+@pytest.mark.parametrize("share", [0.5, 0.95])
+def test_noise_with_blanks_gets_no_strong_edge(rng, share):
+    frame = chain(rng.normal(size=(3000, 4)))
+    for i in range(4):
+        noise = rng.choice(list("xyz"), 3000), rng.lognormal(size=3000), rng.integers(1, 6, 3000)
+        frame[[f"label{i}", f"amount{i}", f"rating{i}"]] = pd.DataFrame(
+            dict(enumerate(noise))
+        ).mask(rng.random((3000, 3)) < share)
+    assert len(skeleton(frame) ^ CHAIN) <= 1
+
+
+def test_fitting_uses_the_rows_with_blanks(rng):
+    frame = chain(rng.normal(size=(4000, 4)))
+    frame["c"] = frame.c > 0
+    seen = frame.assign(b=frame.b.mask(frame.a > 0.3))
+    drawn = distmb.learn(seen).fit(seen).sample(40_000, seed=0)
+    np.testing.assert_allclose(drawn.astype(float).mean(), frame.mean(), atol=0.06)
+
+
+@pytest.mark.parametrize(
+    ("knowledge", "objection"),
+    [
+        ({"required": [("a", "z")]}, "a -> z is required, but has no support"),
+        ({"forbidden": [("a", "c"), ("c", "a")]}, "a and c may not be joined"),
+        ({"tiers": [["c"], ["a", "b"]]}, "independent causes of c"),
+    ],
+)
+def test_the_data_may_speak_against_knowledge(rng, knowledge, objection):
+    frame = pd.DataFrame(rng.normal(size=(2000, 4)), columns=list("abcz")).eval("c = a + b + c")
+    with pytest.warns(DataWarning, match=objection):
+        distmb.learn(frame, knowledge=distmb.Knowledge(**knowledge))
+
+
+@pytest.mark.parametrize("algorithm", ["hybrid", "ibn-mb", "gsmb"])
+def test_masks_of_who_may_be_a_parent_hold(algorithm):
+    frame = distmb.example.random_model(40, 1).sample(2000, seed=1)
+    regulators, roots, leaves = list(frame)[:25], list(frame)[:3], list(frame)[3:6]
+    knowledge = distmb.Knowledge(parents_from=regulators, roots=roots, leaves=leaves, max_parents=2)
+    net = distmb.learn(frame, knowledge=knowledge, algorithm=algorithm)
+    sources, targets = map(set, zip(*net.cpdag.edges, strict=True))
+    assert sources <= set(regulators) - set(leaves)
+    assert not targets & set(roots)
+    assert net.edges.target.value_counts().max() == 2
+
+
+def test_a_bootstrap_directs_only_what_its_replicates_do():
+    edges = distmb.learn(distmb.example.qoe_model().sample(200, seed=2), bootstrap=12).edges
+    assert list(edges.directed) == list(edges.direction_confidence >= 0.75)
+    assert 0 < edges.directed.sum() < len(edges)
+
+
+def test_tuples_are_names_everywhere(rng):
+    frame = chain_of_labels(rng, 600).set_axis(pd.MultiIndex.from_product(["AB", [0, 1]]), axis=1)
+    model = distmb.learn(frame, knowledge=distmb.Knowledge(roots=[("A", 0)])).fit(frame)
+    assert (
+        distmb.blanket(frame, ("A", 1)).members
+        == model.blanket(("A", 1)).members
+        == [("A", 0), ("B", 0)]
+    )
+    assert list(model.sample(5)) == list(frame) == model.nodes
+    assert model.predict(frame, ("A", 1)).name == ("A", 1)
