@@ -8,6 +8,7 @@ Speeds are CPU times on one thread. Needs pgmpy, pyAgrum, Rscript with bnlearn, 
 import gzip
 import subprocess
 import tempfile
+from functools import cache
 from pathlib import Path
 from time import process_time
 from unittest import mock
@@ -15,11 +16,13 @@ from unittest import mock
 import networkx as nx
 import numpy as np
 import pandas as pd
-from harness import SHARED, draw, main, show
+from harness import REAL, SHARED, draw, main, show
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
 import distmb
+from distmb.data.encode import encode
+from distmb.stats.statistics import TableStatistics
 
 import mechanisms  # isort: skip  (in ../shared, which harness puts on the path)
 
@@ -261,6 +264,117 @@ def rare_evidence():
     show("Rare evidence: is the standard error honest?", rows)
 
 
+CURVES = [np.tanh, lambda x: np.sqrt(1 + 2 * x**2), lambda x: np.sin(1.5 * x), lambda x: x]
+ARCS = [
+    *[(z, v) for z in ("z1", "z2", "kind") for v in ("x", "y")],
+    *[("z1", "z2"), ("instrument", "x"), ("x", "m"), ("z1", "m"), ("m", "y"), ("x", "y")],
+    *[("other", "y"), ("x", "after"), ("y", "after")],
+]
+MECHANISMS = ("curved", "weak", "groups", "weights", "binary", "risk")
+TIERS = [["z1", "kind", "instrument", "other"], ["z2"], ["x"], ["m"], ["y"], ["after"]]
+
+
+def study(seed, rows, flaws, x=None):
+    """Confounders, an instrument, a mediator and a collider, with mechanisms drawn by the seed."""
+    shape, rng = np.random.default_rng([seed, 0]), np.random.default_rng([seed, rows])
+    group = rng.integers(40, size=rows) if x is None else np.arange(rows)
+    kind = rng.integers(3, size=rows)
+    values = {"kind": np.array([0, 1.0, -1])[kind]}
+    for v in (v for tier in TIERS for v in tier if v != "kind"):
+        parents, total = [values[u] for u, w in ARCS if w == v], rng.normal(size=rows)
+        if "curved" in flaws and parents:
+            total *= 1 + 0.4 * np.tanh(parents[0])
+            total += 0.5 * np.tanh(parents[0]) * np.tanh(parents[-1])
+        for parent in parents:
+            curve = CURVES[shape.integers(4)] if "curved" in flaws else CURVES[-1]
+            size = shape.uniform(0.03, 0.4) if "weak" in flaws else shape.uniform(0.4, 1)
+            total += size * shape.choice([-1, 1]) * curve(parent)
+        if "groups" in flaws and v in ("x", "y"):  # What a group shares confounds.
+            total += np.random.default_rng([seed, 1]).normal(size=group.max() + 1)[group]
+        if "groups" in flaws and v == "y":
+            total += 0.3 * rng.normal(size=group.max() + 1)[group] * values["x"]
+        if "weights" in flaws and v == "y":
+            total += values["x"] * np.tanh(values["other"] + 0.5)
+        if v == "x":
+            total = total if x is None else np.full(rows, x)
+            total = (total > 0.5) * 1.0 if "binary" in flaws else total
+        values[v] = (total > 0) * 1.0 if v == "y" and "risk" in flaws else total
+    return pd.DataFrame(values | {"kind": np.array(list("abc"))[kind], "group": group})
+
+
+@cache
+def true_effect(seed, flaws):
+    before, after = (study(seed, 100_000, flaws, x)["y"].mean() for x in (0, 1))
+    return after - before
+
+
+def collected(frame, flaws, rng):
+    """The study as it reaches the analyst, and the options that say how it was collected."""
+    options = {"groups": "group"} if "groups" in flaws else {}
+    frame = frame if options else frame.drop(columns="group")
+    if "weights" in flaws:
+        chance = 0.15 + 0.7 * stats.norm.cdf(frame["other"] + frame["y"] / 3)
+        frame = frame.assign(weight=1 / chance)[rng.random(len(frame)) < chance]
+        options["weights"] = "weight"
+    if "blanks" in flaws:
+        frame[list(frame)] = frame.mask(rng.random(frame.shape) < 0.1)
+    if "telling" in flaws:
+        high = stats.norm.cdf(stats.zscore(frame["y"]))
+        frame["z1"] = frame["z1"].mask(rng.random(len(frame)) < 0.6 * high)
+    return frame, options
+
+
+def coverage(replicates=200):
+    rows = []
+    for case in COVERAGE:
+        graph, count, *flaws = case.split()
+        found, start = [], process_time()
+        for seed in range(replicates):
+            truth = true_effect(seed, tuple(flaw for flaw in flaws if flaw in MECHANISMS))
+            frame, options = collected(
+                study(seed, int(count), flaws), flaws, np.random.default_rng(seed)
+            )
+            if graph == "true":
+                net = distmb.Network.from_edges(ARCS, frame, **options)
+            else:
+                net = distmb.learn(frame, knowledge=distmb.Knowledge(tiers=TIERS), threads=1)
+            effect = net.effect(frame, "x", "y", values=(0, 1))
+            found.append((effect.estimate - truth, (effect.high - effect.low) / 2))
+        errors, margins = np.array(found).T
+        figures = {"covered": (abs(errors) <= margins).mean(), "margin": np.median(margins)}
+        figures |= {
+            "rms error": np.sqrt(np.mean(errors**2)),
+            "s": (process_time() - start) / replicates,
+        }
+        rows.append({"graph": graph, "rows": count, "flaws": " ".join(flaws), **figures})
+    show(f"Coverage of 95% intervals, over {replicates} networks each", rows)
+
+
+COVERAGE = [
+    *["true 2000", "true 2000 binary", "true 2000 curved", "true 2000 curved binary"],
+    *["true 200 curved", "true 20000 curved", "true 2000 curved binary risk"],
+    *["true 4000 weights", "true 2000 groups", "true 2000 curved blanks", "true 2000 telling"],
+    *["learned 2000", "learned 2000 curved", "learned 2000 curved binary", "learned 1000 weak"],
+]
+
+
+def nhefs():
+    before = [
+        "sex",
+        "race",
+        "age",
+        "education",
+        "smokeintensity",
+        "smokeyrs",
+        "exercise",
+        "active",
+        "wt71",
+    ]
+    frame = pd.read_csv(REAL / "nhefs.csv.gz")[[*before, "qsmk", "wt82_71"]]
+    net = distmb.learn(frame, knowledge=distmb.Knowledge(tiers=[before, ["qsmk"], ["wt82_71"]]))
+    print(f"\n{net.effect(frame, 'qsmk', 'wt82_71', values=(0, 1))}")
+
+
 def explanations():
     """Shift each mechanism in turn in 20 new rows, and rank the columns by their mean surprise."""
     rows = []
@@ -300,6 +414,64 @@ def with_incidents(name, frame, truth):
         return mechanisms.draw(name, len(frame), seed=1)[0], pd.DataFrame(cases)
 
 
+def checks(replicates=20):
+    """Check the true graph, and then the same without one of its stronger half of edges."""
+    rows = []
+    for case in CHECKS:
+        name, count, *flaws = case.split()
+        found, time = [], 0.0
+        for seed in range(1, replicates + 1):
+            frame, truth, options = check_table(name, int(count), flaws, seed)
+            start = process_time()
+            report = distmb.Network.from_edges(truth.edges, frame, **options).check(frame)
+            time += process_time() - start
+            edge = strong_edge(frame, truth, np.random.default_rng(seed))
+            rest = [other for other in truth.edges if other != edge]
+            missing = distmb.Network.from_edges(rest, frame, **options).check(frame).missing
+            first = set(missing[["source", "target"]][:1].to_numpy().ravel())
+            found.append((report.passed, first == set(edge), len(report.unsupported)))
+        figures = zip(("passed", "named first", "unsupported"), np.mean(found, axis=0), strict=True)
+        rows.append({"table": case, **dict(figures), "s": time / replicates})
+    show(f"Checks, over {replicates} samples each", rows)
+
+
+CHECKS = [
+    *["alarm 5000", "insurance 5000", "hepar2 5000", "ecoli70 2000", "mixed20 2000"],
+    *["curved40 300", "curved40 2000", "curved40 20000", "grouped40 2000"],
+    *["curved40 2000 blanks", "mixed20 2000 weights"],
+]
+
+
+def check_table(name, count, flaws, seed):
+    source = mechanisms.draw if name.startswith(("curved", "grouped")) else draw
+    (frame, truth), rng = source(name, count, seed), np.random.default_rng(seed)
+    options = {"groups": "group"} if "group" in frame else {}
+    if "blanks" in flaws:
+        frame = frame.mask(rng.random(frame.shape) < 0.1)
+    if "weights" in flaws:
+        frame, options = frame.assign(weight=rng.lognormal(size=count)), {"weights": "weight"}
+    return frame, truth, options
+
+
+def strong_edge(frame, truth, rng):
+    """One of the half that the search's own score values most."""
+    statistics = TableStatistics(encode(frame[list(truth)]).table)
+    number, gains = {name: v for v, name in enumerate(statistics.names)}, {}
+    for source, target in sorted(truth.edges):
+        others = [number[u] for u in truth.pred[target] if u != source]
+        gains[source, target] = statistics.gains(number[target], [number[source]], others).item()
+    return sorted(gains, key=gains.get, reverse=True)[rng.integers(len(gains) // 2)]
+
+
 if __name__ == "__main__":
     with threadpool_limits(1):
-        main(__doc__, exact_speed, sampled_speed, simulation, rare_evidence, explanations)
+        main(
+            __doc__,
+            exact_speed,
+            sampled_speed,
+            simulation,
+            rare_evidence,
+            coverage,
+            nhefs,
+            explanations,
+        )

@@ -136,6 +136,17 @@ class ValueReader:
         return Ranges(values[np.append(True, apart)], values[np.append(apart, True)])
 
 
+def usable(columns: Mapping[str, Column], name: str) -> Column:
+    if name not in columns:
+        raise unknown("column", name, columns)
+    if columns[name].kind == "ignored":
+        raise ValueError(
+            f"{name!r} was set aside ({columns[name].reason}), so the network knows nothing of it; "
+            "give it a type and learn again"
+        )
+    return columns[name]
+
+
 def read_conditions(given: Any, do: Any, reader: Callable[[str], ValueReader]) -> Conditions:
     found = Conditions({}, {}, {})
     for name, cell in _items(do, "do"):

@@ -35,6 +35,10 @@ from distmb.parameters.joint import Parameters, parents_first
 if TYPE_CHECKING:
     import networkx as nx
 
+    from distmb.model.assessment.cases import Cases
+    from distmb.model.assessment.check import Report
+    from distmb.model.assessment.effect import Effect
+
 EDGE_TYPES = {
     "source": "str",
     "target": "str",
@@ -205,6 +209,79 @@ class Network(Result):
 
         training = read_training(data, self.columns, self.settings, options)
         return Model(self, fit_families(self.columns, self.edges, self.settings, training))
+
+    def effect(
+        self,
+        data: Any,
+        cause: str,
+        outcome: str,
+        values: Any = None,
+        *,
+        level: Any = None,
+        weights: str | None = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        **reading: Any,
+    ) -> Effect:
+        """The change in the outcome's mean, were the cause set to one value in place of another.
+
+        The graph says what to adjust for, and the data give the estimate and its 95% interval. This
+        assumes that the arcs are causes, and that there is no hidden common cause.
+
+        Parameters
+        ----------
+        data : path or table
+        cause, outcome : str
+        values : pair, optional
+            From and to. By default, the cause's first and last level, or its quartiles.
+        level : optional
+            The outcome's level whose probability is meant. By default, the last one, unless the
+            levels are numbers, which have a mean.
+        weights, counts, groups : str, optional
+            Columns of the data, as for `distmb.learn`. By default, those it was learned with.
+        **reading
+            As for `fit`.
+        """
+        from distmb.model.assessment.effect import effect
+
+        read = self._case_reader("effect", data, weights, counts, groups, reading)
+        columns, is_learned = {c.name: c for c in self.columns}, "algorithm" in self.settings
+        return effect(self.dag, columns, read, str(cause), str(outcome), values, level, is_learned)
+
+    def check(
+        self,
+        data: Any,
+        *,
+        alpha: float = 0.05,
+        weights: str | None = None,
+        counts: str | None = None,
+        groups: str | None = None,
+        **reading: Any,
+    ) -> Report:
+        """Hold the graph against the data: which edges may be missing, and which lack support?
+
+        `alpha` is the chance that a true graph fails any test at all. The other options are as for
+        `effect`. Time grows with the square of the columns.
+        """
+        from distmb.model.assessment.check import check
+
+        if not isinstance(alpha, float) or not 0 < alpha < 1:
+            raise ValueError(f"alpha must be a number between 0 and 1, not {alpha!r}")
+        read = self._case_reader("check", data, weights, counts, groups, reading)
+        return check(self.dag, read([c.name for c in self.columns if c.kind != "ignored"]), alpha)
+
+    def _case_reader(
+        self, task: str, data: Any, weights: Any, counts: Any, groups: Any, reading: dict[str, Any]
+    ) -> Callable[[Sequence[str]], Cases]:
+        from distmb.model.assessment.cases import Cases
+
+        if "lag" in self.edges and (self.edges["lag"] > 0).any():
+            raise ValueError(
+                f"{task} is for rows that do not depend on earlier ones, and this network has "
+                "lags; add the earlier values as columns of their own, and learn without lags="
+            )
+        options = reading | {"weights": weights, "counts": counts, "groups": groups}
+        return lambda names: Cases.read(data, self.columns, names, self.settings, options)
 
     def __repr__(self) -> str:
         return f"Network({len(self.columns)} nodes, {len(self.edges)} edges)"

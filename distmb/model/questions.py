@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distmb.data.messages import listing, unknown
+from distmb.data.messages import listing
 from distmb.data.table import Column
 from distmb.data.types.known import level_index
 from distmb.model.answer import Answer, Levels, Number
-from distmb.model.conditions import ValueReader, read_conditions
+from distmb.model.conditions import ValueReader, read_conditions, usable
 from distmb.model.inference.draws import draw_hidden
 from distmb.model.inference.engine import solve
 from distmb.model.inference.limits import (
@@ -62,13 +62,7 @@ class Questions:
     def reader(self, name: Any) -> ValueReader:
         """Of a column that has a family."""
         if (name := str(name)) not in self._readers:
-            if (column := self._columns.get(name)) is None:
-                raise unknown("column", name, self._columns)
-            if (family := self._plain.families.get(name)) is None:
-                raise ValueError(
-                    f"{name!r} was set aside ({column.reason}), so the model knows nothing of it; "
-                    "give it a type and learn again"
-                )
+            column, family = usable(self._columns, name), self._plain.families[name]
             is_whole = isinstance(family, Continuous) and family.support.whole
             self._readers[name] = ValueReader(column, is_whole)
         return self._readers[name]
@@ -217,7 +211,7 @@ def _ask(
     if censored:
         model = Parameters(model.families | censored, model.sizes)
     hidden = {name: mask for name, mask in query.hidden.items() if name not in censored}
-    return replace(query, model=model, hidden=hidden, rounded=True)
+    return replace(query, model=model, hidden=hidden, as_sampled=True)
 
 
 def _has_zeros(family: Any) -> bool:

@@ -76,7 +76,7 @@ def mix_gaussians(query: Query, chosen: np.ndarray, effort: Effort) -> Iterator[
         combinations = Combinations.of(batch)
         solution = LeastSquares(combinations.query)
         found = combinations.gather(solution.posterior(), rows)
-        if not (query.rounded and _support_matters(solution, found.logs[0])):
+        if not (query.as_sampled and _support_matters(solution, found.logs[0])):
             yield found
 
 

@@ -73,13 +73,6 @@ class InSet:
     def log_density(self, child: np.ndarray, parents: Arrays) -> np.ndarray:
         return np.where(self.allowed[child], self.family.log_density(child, parents), RULED_OUT)
 
-    def draw(self, parents: Arrays, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An allowed level for each normal score, and the log probability of the set."""
-        levels = np.flatnonzero(self.allowed)
-        logs = self.family.log_density(levels.reshape(-1, *[1] * score.ndim), parents)
-        total = log_sum_exp(logs)
-        return levels[pick(np.exp(logs - total), share_below(score))], total
-
 
 @dataclass(frozen=True, eq=False)
 class InRanges:

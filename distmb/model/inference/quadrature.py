@@ -34,7 +34,7 @@ def integrate(query: Query, effort: Effort) -> Weighted:
     (name,) = query.hidden
     families = [query.model.families[child] for child in query.model.touching[name]]
     is_smooth = all(isinstance(family, Linear | Logistic) for family in families)
-    largest = _SMOOTH_SHARE if is_smooth and not query.rounded else effort.largest_share
+    largest = _SMOOTH_SHARE if is_smooth and not query.as_sampled else effort.largest_share
     cells = _evaluate(query, name, *_first_grid(query, name, effort))
     rows, finished = np.arange(query.rows), []
     for _ in range(_MOST_ROUNDS):
@@ -82,7 +82,7 @@ def _evaluate(query: Query, name: str, centres: np.ndarray, widths: np.ndarray) 
         values = mean + sd * centres
         heights = np.log(sd) + log_weights(model, query.values, name, values, [name], {})
         children = children[1:]
-    if query.rounded:
+    if query.as_sampled:
         assert isinstance(family, Linear | Flexible | Binned)
         values = family.support.keep(values)
     heights = heights + log_weights(model, query.values, name, values, children, query.active)

@@ -49,7 +49,7 @@ class Query:
 
     `hidden` marks the cells to sum out, the targets' included, and `active` the rows in which a
     family counts. Each has parents first, and only variables with such a row. In `values`, blanks
-    are zero. If `rounded`, hidden numbers keep to their column's support, as samples do.
+    are zero. If `as_sampled`, hidden numbers keep to their column's support, as samples do.
     """
 
     model: Parameters
@@ -58,7 +58,7 @@ class Query:
     values: Columns
     hidden: Columns
     active: Columns
-    rounded: bool = False
+    as_sampled: bool = False
 
     def take(self, rows: np.ndarray) -> Query:
         hidden, active = (

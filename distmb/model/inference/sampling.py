@@ -57,23 +57,33 @@ def simulate(query: Query, chosen: np.ndarray, effort: Effort) -> Iterator[Weigh
 def _replicated(query: Query, row: int, effort: Effort) -> Weighted:
     random = Randomness(np.random.default_rng(effort.seed), independent=True)
     rows, one = np.full(effort.replicates, row), query.take(np.array([row]))
-    count, pilot_effort = len(one.hidden), effort._replace(particles=_PILOT_PARTICLES)
-    pilot = _from_prior(one, count, pilot_effort, random, ENOUGH)
-    proposal = _proposal(one, pilot) if count <= _MOST_FITTED_CELLS else None
-    # The pilot decides for all. Each for itself, replicates that missed a peak would not temper.
-    enough = 0.0 if pilot.untempered[0] >= ENOUGH else 1.0
-    runs = []
-    for _, batch in query.take(rows).batches(rows == row, _cells(one, effort), BATCH_CELLS):
-        if proposal:
+    count, copies = len(one.hidden), query.take(rows)
+    batches = [batch for _, batch in copies.batches(rows == row, _cells(one, effort), BATCH_CELLS)]
+    pilot = _from_prior(one, count, effort._replace(particles=_PILOT_PARTICLES), random, ENOUGH)
+
+    if count <= _MOST_FITTED_CELLS and (proposal := _proposal(one, pilot)):
+        runs, all_logs = [], []
+        for batch in batches:
             noise, logs = proposal.draw(_even_shares(batch.rows, count, effort.particles, random))
             values, likelihood = forward(batch, noise)
-            runs.append(_points(batch, values, logs + likelihood))
-        else:
-            run = _from_prior(batch, count, effort, random, enough)
-            runs.append(_points(batch, run.values, run.logs))
+            all_logs.append(logs + likelihood)
+            runs.append(_points(batch, values, all_logs[-1]))
+        # Otherwise a few draws have found what the pilot missed, and their error would be a guess.
+        if effective_share(np.concatenate(all_logs, axis=None)) >= ENOUGH:
+            return _pooled(rows, runs)
+
+    # The pilot decides for all. Each for itself, replicates that missed a peak would not temper.
+    enough, runs = 0.0 if pilot.untempered[0] >= ENOUGH else 1.0, []
+    for batch in batches:
+        run = _from_prior(batch, count, effort, random, enough)
+        runs.append(_points(batch, run.values, run.logs))
+    return _pooled(rows, runs)
+
+
+def _pooled(rows: np.ndarray, runs: list[tuple[Columns, np.ndarray]]) -> Weighted:
     values = {
         name: np.hstack([np.broadcast_to(values[name], logs.shape) for values, logs in runs])
-        for name in query.targets
+        for name in runs[0][0]
     }
     logs = np.hstack([logs for _, logs in runs]) - np.log(len(rows))
     return Weighted(rows, values, logs, is_sampled=True)
@@ -85,11 +95,11 @@ def _proposal(query: Query, pilot: _Run) -> Proposal | None:
     target = pilot.values[query.targets[0]][0] if query.targets else np.zeros(len(logs))
     proposal = Proposal.fit(noise, np.exp(logs - log_sum_exp(logs)), target)
     efficiency = proposal.efficiency(noise, logs, pilot.likelihood[0])
-    return proposal if efficiency >= max(ENOUGH / 2, 0.95 * pilot.untempered[0]) else None
+    return proposal if efficiency >= max(ENOUGH, 0.95 * pilot.untempered[0]) else None
 
 
 def _cells(query: Query, effort: Effort) -> int:
-    levels = max((query.model.sizes[name] for name in query.targets[:1]), default=0)
+    levels = max(query.model.sizes[name] for name in query.hidden)
     return effort.particles * (
         len(query.hidden) + max(levels * min(query.widest, 32), query.widest)
     )
@@ -124,7 +134,7 @@ def _has_one_conditional(query: Query) -> bool:
         return False
     children = query.families_of(query.targets[0])
     numbers = [name for name in children if name in query.hidden and not query.model.sizes[name]]
-    return not (query.rounded and numbers)
+    return not (query.as_sampled and numbers)
 
 
 def _over_levels(query: Query, values: Columns, logs: np.ndarray) -> tuple[Columns, np.ndarray]:

@@ -1,0 +1,179 @@
+"""Hold a graph against the data."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from distmb.data.messages import plural
+from distmb.data.table import MIN_ROWS
+from distmb.model.assessment.cases import Cases
+from distmb.model.assessment.independence import NOTHING, Given, Outcome, features_of
+from distmb.model.printing import Printable
+
+_SCREEN = math.log(0.02)  # A pair whose rough p-value is larger is not tested in full.
+_BATCH_CELLS = 2**23
+
+_MISSING = {"source": "str", "target": "str", "given": object, "strength": float, "p_value": float}
+_UNSUPPORTED = {"source": "str", "target": "str", "given": object, "p_value": float}
+_VARIABLES = {
+    "variable": "str",
+    "parents": object,
+    "rows": int,
+    "explained": float,
+    "failed": int,
+    "p_value": float,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report(Printable):
+    """What the data say against a graph.
+
+    Attributes
+    ----------
+    missing : DataFrame
+        The independences that fail, strongest first: `source` still tells about `target` when the
+        target's parents are `given`. An edge may be missing, in either direction. `p_value` allows
+        for all the tests, so a true graph has no row, but with the chance `alpha`.
+    unsupported : DataFrame
+        The edges that the data do not show, given the target's other parents; the weakest first.
+    variables : DataFrame
+        Each variable's `parents`, its complete `rows`, the share of its variance that is
+        `explained`, how many of its independences `failed`, and their least `p_value`.
+    tests : int
+        The independences that were tested.
+    """
+
+    missing: pd.DataFrame
+    unsupported: pd.DataFrame
+    variables: pd.DataFrame
+    tests: int
+
+    @property
+    def passed(self) -> bool:
+        """Whether no independence fails."""
+        return self.missing.empty
+
+    def summary(self) -> str:
+        failed = plural(len(self.missing), "pair") if len(self.missing) else "No pair"
+        return (
+            f"{failed} failed in {plural(self.tests, 'test')} of independence; "
+            f"{plural(len(self.unsupported), 'edge')} without support."
+        )
+
+    def _parts(self) -> list[str | pd.DataFrame]:
+        parts: list[str | pd.DataFrame] = [self.summary()]
+        for title, table in (
+            ("Edges that may be missing:", self.missing),
+            ("Edges without support:", self.unsupported),
+            ("Variables:", self.variables),
+        ):
+            parts += ["", title, table] if len(table) else []
+        return parts
+
+
+class _Tested(NamedTuple):
+    source: str
+    target: str
+    log_p: float
+    strength: float
+
+
+def check(dag: nx.DiGraph, cases: Cases, alpha: float) -> Report:
+    """Given its parents, a variable should be independent of all that it is no ancestor of."""
+    names, tester = sorted(cases.values), _Tester(cases)
+    tested, unsupported, fits, count = [], [], [], 0
+    for name in names:
+        parents = sorted(dag.pred[name])
+        others = sorted(set(names) - nx.descendants(dag, name) - {name, *parents})
+        outcomes, rows, explained = tester.against_each(name, parents, others)
+        tested += [_Tested(other, name, *outcome) for other, outcome in outcomes.items()]
+        fits.append((name, parents, rows, explained))
+        count += len(others)
+        for parent in parents:
+            given = [other for other in parents if other != parent]
+            if (p_value := math.exp(tester.against(name, given, parent).log_p)) > alpha:
+                unsupported.append((parent, name, given, p_value))
+
+    def adjusted(test: _Tested) -> float:  # Bonferroni's
+        return math.exp(min(test.log_p + math.log(count), 0))
+
+    by_target: dict[str, list[float]] = {name: [] for name in names}
+    missing = {}
+    for test in sorted(
+        tested, key=lambda test: (-round(test.strength, 6), test.source, test.target)
+    ):
+        by_target[test.target].append(adjusted(test))
+        if adjusted(test) <= alpha:  # A pair is listed once, by its stronger side.
+            row = *test[:2], sorted(dag.pred[test.target]), test.strength, adjusted(test)
+            missing.setdefault(frozenset(test[:2]), row)
+    variables = [
+        (*fit, sum(p <= alpha for p in by_target[fit[0]]), min(by_target[fit[0]], default=1.0))
+        for fit in fits
+    ]
+    return Report(
+        _table(list(missing.values()), _MISSING),
+        _table(sorted(unsupported, key=lambda row: -row[-1]), _UNSUPPORTED),
+        _table(sorted(variables, key=lambda row: row[-1]), _VARIABLES),
+        count,
+    )
+
+
+def _table(rows: Sequence[tuple], types: dict) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+class _Tester:
+    """Runs each test on the rows that are complete for it, and within groups where it can."""
+
+    def __init__(self, cases: Cases) -> None:
+        self.cases = cases
+        self._features = {name: features_of(cases, name) for name in cases.values}
+        self._varies = {name: cases.varies_within_groups(name) for name in cases.values}
+        self._is_there = {name: cases.is_complete([name]) for name in cases.values}
+
+    def against(self, name: str, given: list[str], other: str) -> Outcome:
+        is_within = self._varies[name] and self._varies[other]
+        rows = np.flatnonzero(self.cases.is_complete([name, *given, other]))
+        own = self._given(name, given, rows, is_within)
+        return own.test(self._features[other][rows]) if own else NOTHING
+
+    def against_each(
+        self, name: str, given: list[str], others: list[str]
+    ) -> tuple[dict[str, Outcome], int, float]:
+        """The outcomes that may be failures, the variable's cases, and the share explained."""
+        rows = np.flatnonzero(self.cases.is_complete([name, *given]))
+        outcomes, count = {}, int(self.cases.counts[rows].sum())
+        if not (pooled := self._given(name, given, rows, False)):
+            return {}, count, math.nan
+        for is_within in False, True:
+            chosen = [u for u in others if (self._varies[name] and self._varies[u]) == is_within]
+            own = self._given(name, given, rows, True) if is_within and chosen else pooled
+            assert own
+            for other in self._screened(own, rows, chosen):
+                if self._is_there[other][rows].all():
+                    outcomes[other] = own.test(self._features[other][rows])
+                else:
+                    outcomes[other] = self.against(name, given, other)
+        return outcomes, count, pooled.explained
+
+    def _given(self, name: str, given: list[str], rows: np.ndarray, within: bool) -> Given | None:
+        if self.cases.counts[rows].sum() < MIN_ROWS:
+            return None
+        return Given(self.cases.only([name, *given]).take(rows), name, given, within)
+
+    def _screened(self, own: Given, rows: np.ndarray, others: list[str]) -> list[str]:
+        kept, step = [], _BATCH_CELLS // (8 * len(rows)) + 1
+        for batch in (others[start : start + step] for start in range(0, len(others), step)):
+            blocks = [self._features[other] for other in batch]
+            starts = np.cumsum([0, *(block.shape[1] for block in blocks)])
+            log_p = own.screen(np.hstack(blocks)[rows], starts)
+            kept += [other for other, rough in zip(batch, log_p, strict=True) if rough < _SCREEN]
+        return kept
