@@ -18,6 +18,7 @@ from distmb.model.network import Network
 
 ENDS = ({"source", "target"}, {"from", "to"})
 NUMBERS = ("strength", "confidence", "direction_confidence")
+MEMBER_COLUMNS = ["target", "variable", "role", "confidence"]
 FLAGS = ("directed", "untested")
 TRUTH = {"true": True, "false": False, "1": True, "0": False}
 
@@ -25,7 +26,7 @@ TRUTH = {"true": True, "false": False, "1": True, "0": False}
 def to_csv(result: Network | Blanket) -> bytes:
     """One row per edge and nothing else: any reader would take another row for an edge."""
     if isinstance(result, Blanket):
-        return csv_bytes(result.table.assign(target=result.target)[["target", "variable", "role"]])
+        return csv_bytes(result.table.assign(target=result.target).filter(MEMBER_COLUMNS))
     joined = {*result.edges["source"], *result.edges["target"]}
     if alone := [name for name in result.nodes if name not in joined]:
         warnings.warn(

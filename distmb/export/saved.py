@@ -77,6 +77,7 @@ class SavedBlanket(Document, tag="blanket"):
     edges: Edges | None = None
     required: tuple[tuple[str, str], ...] = ()
     columns: tuple[Column, ...] = ()
+    confidence: list[Share | None] | None = None  # of each member, after a bootstrap
 
 
 def to_json(result: Network | Blanket) -> bytes:
@@ -85,6 +86,8 @@ def to_json(result: Network | Blanket) -> bytes:
     if isinstance(result, Blanket):
         rows = _spelled(result.table)[list(Member.__struct_fields__)].itertuples(index=False)
         document = SavedBlanket(*head, result.target, [Member(*row) for row in rows])
+        if "confidence" in result.table:
+            document.confidence = result.table["confidence"].tolist()
         if result.edge_rows:
             document.edges = Edges(**_spelled(result.edges).to_dict("list"))
         names = {result.target, *result.members}
@@ -138,6 +141,8 @@ def _blanket(document: SavedBlanket) -> Blanket:
     rows = map(msgspec.structs.astuple, document.members)
     table = pd.DataFrame(list(rows), columns=list(Member.__struct_fields__))
     table, edge_rows = table.astype({"strength": float}), None
+    if document.confidence is not None:
+        table["confidence"] = pd.array(document.confidence, "float64")
     if document.edges:
         ends = {*document.edges.source, *document.edges.target}
         if strangers := ends - {document.target, *table["variable"]}:

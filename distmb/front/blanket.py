@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from os import PathLike
 from time import perf_counter
 from typing import Any
+
+import numpy as np
 
 from distmb.data.knowledge import Knowledge
 from distmb.data.messages import unknown
@@ -20,7 +22,9 @@ from distmb.front.problem import READING, RUNNING, Problem, as_knowledge, pose
 from distmb.graph.blanket import Member
 from distmb.learners.blankets.found import Found
 from distmb.learners.blankets.search import find_blankets, top_up_each
+from distmb.learners.bootstrap import member_confidences
 from distmb.learners.catalog import BLANKETS, LEARNERS
+from distmb.learners.run import Run
 from distmb.model.blanket import Blanket, EdgeRow, edge_row, member_tables
 from distmb.model.network import Network
 from distmb.model.stats import Stats
@@ -36,6 +40,7 @@ def blanket(
     alpha: float | None = None,
     knowledge: Knowledge | str | PathLike[str] | None = None,
     test: UserTest | None = None,
+    bootstrap: int | None = None,
     seed: int | None = None,
     top_up: bool = False,
     **options: Any,
@@ -59,6 +64,9 @@ def blanket(
         The level of each independence test. By default it shrinks with the number of columns.
     score, knowledge, test, seed : optional
         As for `distmb.learn`.
+    bootstrap : int, optional
+        Search again in so many resamples, as `distmb.learn` draws them. The members stay the same,
+        and `table` gains `confidence`: the share of the resamples in which each is found.
     top_up : bool
         Then add, as plain members, the discrete columns that still tell about the target given its
         blanket. They show where a target has more inputs than the rows can model.
@@ -92,7 +100,9 @@ def blanket(
     design = Design.of({name: options.pop(name) for name in DESIGN if name in options})
     stand_in = test is not None or isinstance(data, Oracle)
     algorithm = "ipc-mb" if stand_in and algorithm == "hybrid" else algorithm
-    check_values(alpha=alpha, seed=seed, test=test, top_up=top_up)
+    check_values(alpha=alpha, bootstrap=bootstrap, seed=seed, test=test, top_up=top_up)
+    if bootstrap and stand_in:
+        raise ValueError("bootstrap needs a table and the built-in tests")
     if top_up and stand_in:
         raise ValueError("top_up needs a table and the built-in tests")
     score, options = choose_score(algorithm, score, options)
@@ -107,29 +117,69 @@ def blanket(
         "alpha": alpha,
         "seed": seed or 0,
         **options,
+        **({"bootstrap": bootstrap} if bootstrap else {}),
     }
 
     if problem.design.lags or problem.between:
         # A column's blanket then spans several times or levels, so it is read off the network.
         learner = partial(LEARNERS[algorithm], alpha=alpha, **options)
         with problem.open_run(settings, **running) as run:
-            edges = learn_edges(run, problem, learner, knowledge, 0)
+            edges = learn_edges(run, problem, learner, knowledge, bootstrap or 0)
         network = Network(problem.columns, edges, problem.stats(run, perf_counter() - start), {})
         blankets = {name: network.blanket(name) for name in names}
+        if bootstrap:
+            for each in blankets.values():
+                each.table["confidence"] = _confidence_of_edges(each)
         return blankets if several else blankets[str(target)]
 
     variables = {name: problem.variables[problem.copies.get(name, name)] for name in names}
     targets = sorted(set(variables.values()))
     with problem.open_run(settings | {"targets": targets, "top_up": top_up}, **running) as run:
-        found = [Found({}) for _ in targets]
-        if run.size > 1 and targets:
-            found = finder(run, targets, alpha, **options)
-        if top_up:
-            found = find_blankets(top_up_each, run, targets, blankets=found)
+        search = partial(_search, finder, alpha, top_up, options)
+        found = search(run, targets)
+        if bootstrap:
+            shares = member_confidences(run, search, targets, found, bootstrap)
     answers = dict(zip(targets, found, strict=True))
     stats = problem.stats(run, perf_counter() - start)
     blankets = _blankets(problem, {name: answers[v] for name, v in variables.items()}, stats)
+    if bootstrap:
+        by_target = dict(zip(targets, shares, strict=True))
+        for name, v in variables.items():
+            own = {problem.statistics.names[u]: share for u, share in by_target[v].items()}
+            table = blankets[name].table  # A copy of the target is no find of the search.
+            table["confidence"] = np.array([own.get(u, 1) for u in table["variable"]], float)
     return blankets if several else blankets[str(target)]
+
+
+def _search(
+    finder: Callable[..., list[Found]],
+    alpha: float | None,
+    top_up: bool,
+    options: dict[str, Any],
+    run: Run,
+    targets: list[int],
+) -> list[Found]:
+    found = [Found({}) for _ in targets]
+    if run.size > 1 and targets:
+        found = finder(run, targets, alpha, **options)
+    return find_blankets(top_up_each, run, targets, blankets=found) if top_up else found
+
+
+def _confidence_of_edges(found: Blanket) -> np.ndarray:
+    """In a consensus network: that of a member's edge, or of the weaker edge to a shared child."""
+    best: dict[frozenset[str], float] = {}
+    for row in found.edge_rows or ():
+        ends = frozenset((row["source"], row["target"]))
+        best[ends] = max(best.get(ends, 0), row["confidence"])
+
+    def edge(a: str, b: str) -> float:
+        return best.get(frozenset((a, b)), 0.0)
+
+    shares = []
+    for name, via in zip(found.members, found.table["via"], strict=True):
+        through = (min(edge(name, child), edge(found.target, child)) for child in via)
+        shares.append(max([edge(name, found.target), *through]))
+    return np.array(shares, float)
 
 
 def _are_several(problem: Problem, target: Any) -> bool:

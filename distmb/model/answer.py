@@ -45,7 +45,7 @@ class Number(NamedTuple):
     def quantile(self, share: float) -> float:
         if self.variances is None:
             order = np.flatnonzero(self.weights)[self.points[self.weights > 0].argsort()]
-            at = self.weights[order].cumsum().searchsorted(share - 1e-12)
+            at = int(self.weights[order].cumsum().searchsorted(share - 1e-12))
             return float(self.points[order[min(at, len(order) - 1)]])
         from scipy.optimize import brentq
 

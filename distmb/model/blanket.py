@@ -31,7 +31,8 @@ class Blanket(Result):
     table : DataFrame
         One row per member: `variable`, `role`, `strength` and `via` (for a spouse, the children
         that it shares with the target). The role is parent, child, spouse, neighbour (joined by
-        an edge whose direction is open) or member (the algorithm gives no roles).
+        an edge whose direction is open) or member (the algorithm gives no roles). After a
+        bootstrap there is also each member's `confidence`.
     stats : Stats
     edge_rows : list of dict, optional
         What `edges` is made of, if the blanket was read off a graph.

@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
-from distmb.data.encode import encode
 from distmb.data.messages import listing, unknown
 from distmb.data.table import Column
 from distmb.parameters.joint import parents_first
 
 Arc = tuple[str, str]
-
-
-def read_columns(
-    data: Any, types: Any, not_variables: Sequence[str], reading: Mapping[str, Any]
-) -> tuple[list[Column], int]:
-    """The table's variables, and its number of rows."""
-    if not_variables:
-        given = types if isinstance(types, Mapping) else {"*": types} if types else {}
-        types = {**given, **dict.fromkeys(not_variables, "ignored")}
-    dataset = encode(data, types=types, **reading)
-    return [c for c in dataset.columns if c.name not in not_variables], dataset.table.rows
 
 
 def read_arcs(edges: Any, columns: Sequence[Column]) -> dict[Arc, bool]:

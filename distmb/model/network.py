@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,9 +35,9 @@ from distmb.parameters.joint import Parameters, parents_first
 if TYPE_CHECKING:
     import networkx as nx
 
-    from distmb.model.assessment.cases import Cases
     from distmb.model.assessment.check import Report
     from distmb.model.assessment.effect import Effect
+    from distmb.model.assessment.sample import Sample
 
 EDGE_TYPES = {
     "source": "str",
@@ -85,17 +85,7 @@ class Network(Result):
 
     @classmethod
     def from_edges(
-        cls,
-        edges: Any,
-        data: Any,
-        *,
-        types: Any = None,
-        missing: Any = None,
-        score: str = "flexible",
-        weights: str | None = None,
-        counts: str | None = None,
-        groups: str | None = None,
-        **reading: Any,
+        cls, edges: Any, data: Any, *, score: str = "flexible", **options: Any
     ) -> Network:
         """A graph of your own, to check, to fit, or to read an effect from.
 
@@ -104,23 +94,22 @@ class Network(Result):
         edges : pairs (parent, child), a networkx DiGraph, or a table like `Network.edges`
         data : path or table
             Its columns are the nodes, also those that no edge names.
-        types, missing, score, weights, counts, groups, **reading
-            As for `distmb.learn`.
+        score, **options
+            As for `distmb.learn`: how to read the table, and how its rows were collected.
         """
-        from distmb.model.drawn import read_arcs, read_columns
+        from distmb.data.encode import encode
+        from distmb.model.drawn import read_arcs
 
         if score not in ("flexible", "linear"):
             raise unknown("score", score, ("flexible", "linear"))
-        options = {"weights": weights, "counts": counts, "groups": groups}
-        named = {option: str(name) for option, name in options.items() if name is not None}
-        columns, rows = read_columns(
-            data, types, list(named.values()), reading | {"missing": missing}
-        )
-        arcs = read_arcs(edges, columns)
-        table = cls.from_arcs(columns, list(arcs)).edges
+        if options.get("lags"):
+            raise ValueError("a graph of your own cannot have lags; add columns of earlier values")
+        dataset = encode(data, **options)
+        arcs = read_arcs(edges, dataset.columns)
+        table = cls.from_arcs(dataset.columns, list(arcs)).edges
         table["directed"] = np.array(list(arcs.values()), bool)
-        settings = {"score": score, "missing": missing, **named}
-        return Network(columns, table, Stats(rows=rows), settings)
+        settings = {"score": score, **dataset.design.settings(), "missing": options.get("missing")}
+        return Network(dataset.columns, table, Stats(rows=dataset.table.rows), settings)
 
     @property
     def nodes(self) -> list[str]:
@@ -218,10 +207,7 @@ class Network(Result):
         values: Any = None,
         *,
         level: Any = None,
-        weights: str | None = None,
-        counts: str | None = None,
-        groups: str | None = None,
-        **reading: Any,
+        **options: Any,
     ) -> Effect:
         """The change in the outcome's mean, were the cause set to one value in place of another.
 
@@ -237,27 +223,17 @@ class Network(Result):
         level : optional
             The outcome's level whose probability is meant. By default, the last one, unless the
             levels are numbers, which have a mean.
-        weights, counts, groups : str, optional
-            Columns of the data, as for `distmb.learn`. By default, those it was learned with.
-        **reading
-            As for `fit`.
+        **options
+            `weights`, `counts`, `groups` and the others of `fit`. By default, the columns that the
+            network was learned with.
         """
         from distmb.model.assessment.effect import effect
 
-        read = self._case_reader("effect", data, weights, counts, groups, reading)
+        read = partial(self._sample, data, options)
         columns, is_learned = {c.name: c for c in self.columns}, "algorithm" in self.settings
         return effect(self.dag, columns, read, str(cause), str(outcome), values, level, is_learned)
 
-    def check(
-        self,
-        data: Any,
-        *,
-        alpha: float = 0.05,
-        weights: str | None = None,
-        counts: str | None = None,
-        groups: str | None = None,
-        **reading: Any,
-    ) -> Report:
+    def check(self, data: Any, *, alpha: float = 0.05, **options: Any) -> Report:
         """Hold the graph against the data: which edges may be missing, and which lack support?
 
         `alpha` is the chance that a true graph fails any test at all. The other options are as for
@@ -267,21 +243,14 @@ class Network(Result):
 
         if not isinstance(alpha, float) or not 0 < alpha < 1:
             raise ValueError(f"alpha must be a number between 0 and 1, not {alpha!r}")
-        read = self._case_reader("check", data, weights, counts, groups, reading)
-        return check(self.dag, read([c.name for c in self.columns if c.kind != "ignored"]), alpha)
+        names = [column.name for column in self.columns if column.kind != "ignored"]
+        return check(self.dag, self._sample(data, options, names), alpha)
 
-    def _case_reader(
-        self, task: str, data: Any, weights: Any, counts: Any, groups: Any, reading: dict[str, Any]
-    ) -> Callable[[Sequence[str]], Cases]:
-        from distmb.model.assessment.cases import Cases
+    def _sample(self, data: Any, options: dict[str, Any], names: Sequence[str]) -> Sample:
+        from distmb.model.assessment.sample import Sample
 
-        if "lag" in self.edges and (self.edges["lag"] > 0).any():
-            raise ValueError(
-                f"{task} is for rows that do not depend on earlier ones, and this network has "
-                "lags; add the earlier values as columns of their own, and learn without lags="
-            )
-        options = reading | {"weights": weights, "counts": counts, "groups": groups}
-        return lambda names: Cases.read(data, self.columns, names, self.settings, options)
+        lags = self.settings.get("lags") or int(self.edges.get("lag", pd.Series([0])).any())
+        return Sample.read(data, self.columns, names, self.settings | {"lags": lags}, options)
 
     def __repr__(self) -> str:
         return f"Network({len(self.columns)} nodes, {len(self.edges)} edges)"
@@ -293,7 +262,7 @@ class Model(Network):
     It comes from `Network.fit` or `distmb.load`, and offers all that a `Network` does. Its methods
     take rows as a path or a table, with `transpose`, `decimal`, `skip_rows` and `encoding` as for
     `distmb.learn`. A blank cell is summed out; an unseen level or a lacking column counts as
-    blank, with a warning.
+    blank, with a warning. A column that misspells a lacking one is refused.
 
     Attributes
     ----------
@@ -445,8 +414,9 @@ class Model(Network):
             drawn = sample_series(self.parameters, self._pasts, rows, held, rng)
         return pd.DataFrame({c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns})
 
-    def _rows(self, data: Any, reading: dict[str, Any]) -> Rows:
+    def _rows(self, data: Any, reading: dict[str, Any], target: str | None = None) -> Rows:
         rows = Rows(data, self._columns, self.settings.get("missing"), **reading)
+        rows.refuse_misspelt([name for name in self.families if name != target])
         if len(rows.lacking(self.nodes)) == len(self.nodes):
             raise ValueError(
                 f"the rows have none of the network's columns ({listing(self.nodes)}); "
@@ -459,7 +429,7 @@ class Model(Network):
     def _for_each_row(
         self, method: Callable[..., np.ndarray], data: Any, target: str, reading: dict[str, Any]
     ) -> tuple[np.ndarray, pd.Index]:
-        rows = self._rows(data, reading)
+        rows = self._rows(data, reading, target)
         found = method(self.parameters, target, rows.read, len(rows))
         rows.warn()
         return found, rows.frame.index

@@ -30,7 +30,7 @@ from distmb.model.inference.limits import (
 from distmb.model.inference.query import Effort, Query, Weighted, ask
 from distmb.model.inference.relevance import ASKED, SET_BY_HAND
 from distmb.model.inference.tables import PackedTables
-from distmb.parameters.families import Continuous, Tabular, draw
+from distmb.parameters.families import Continuous, Family, Tabular, draw
 from distmb.parameters.joint import Columns, Parameters
 
 EFFORT = Effort(
@@ -121,7 +121,7 @@ class Questions:
 
     @cached_property
     def _strict(self) -> Parameters:
-        families = {
+        families: dict[str, Family] = {
             name: Strict(f.parents, f.probabilities) if isinstance(f, Tabular) else f
             for name, f in self._plain.families.items()
         }
@@ -202,12 +202,11 @@ def _ask(
         return np.array([known.get(name, -1 if model.sizes[name] else np.nan)])
 
     query = ask(model, targets, read, 1, seeds, roles)
-    censored: dict[str, Any] = {
-        name: Censored(family)
-        for name in query.hidden.keys() - set(targets)
-        if isinstance(family := model.families[name], InRanges)
-        and query.families_of(name) == [name]
-    }
+    censored: dict[str, Any] = {}
+    for name in query.hidden.keys() - set(targets):
+        family: Any = model.families[name]
+        if isinstance(family, InRanges) and query.families_of(name) == [name]:
+            censored[name] = Censored(family)
     if censored:
         model = Parameters(model.families | censored, model.sizes)
     hidden = {name: mask for name, mask in query.hidden.items() if name not in censored}

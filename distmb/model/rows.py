@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import zip_longest
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -17,7 +19,7 @@ from distmb.data.cells import Missing, both_missing
 from distmb.data.files.read import read_table
 from distmb.data.files.spreadsheet import escape
 from distmb.data.grid import is_blank
-from distmb.data.messages import DataWarning, listing
+from distmb.data.messages import DataWarning, listing, unknown
 from distmb.data.rows.design import OPTIONS as DESIGN
 from distmb.data.rows.design import Design
 from distmb.data.rows.notes import RowNotes, amounts, read_notes
@@ -30,6 +32,28 @@ from distmb.model.series import Past
 
 def _folded(name: str) -> str:
     return name.strip().casefold()
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", _folded(name))
+
+
+def _outline(name: str) -> str:
+    """What a slip leaves alone. With other digits or another initial, it is another column."""
+    return _letters(name)[:1] + re.sub(r"\D", "", name)
+
+
+def _is_slip(typed: str, meant: str) -> bool:
+    """Whether they differ by marks, and by one letter more, less, wrong or swapped at most."""
+    a, b = _letters(typed), _letters(meant)
+    if max(len(a), len(b)) < 3:
+        return a == b != ""
+    same = next((i for i, (x, y) in enumerate(zip_longest(a, b)) if x != y), len(a))
+    rest, other = a[same:], b[same:]
+    is_swap = rest[:2] == other[1::-1] and rest[2:] == other[2:]
+    # A last letter that differs often names a sibling, as in lane_a and lane_b.
+    is_wrong = rest[1:] == other[1:] and not re.search(r"[\W_]\w$|[a-z][A-Z]$", meant)
+    return is_swap or is_wrong or other in (rest, rest[1:]) or rest == other[1:]
 
 
 class Rows:
@@ -77,6 +101,20 @@ class Rows:
 
     def lacking(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if self.header(name) is None]
+
+    def refuse_misspelt(self, names: Sequence[str]) -> None:
+        """Refuse an unknown column whose name is a slip away from one of these that is lacking."""
+        if not (lacking := self.lacking(names)):
+            return
+        alike: dict[str, list[str]] = {}
+        for name in lacking:
+            alike.setdefault(_outline(name), []).append(name)
+        known = {self.header(name) for name in self.columns}
+        for header in (header for header in self.frame.columns if header not in known):
+            if near := [name for name in alike.get(_outline(header), ()) if _is_slip(header, name)]:
+                raise ValueError(
+                    f"{unknown('column', header, near)} Correct its name, or drop the column"
+                )
 
     def in_order(self, names: Iterable[str]) -> list[str]:
         """As the rows have them; those that they lack come last."""

@@ -22,6 +22,10 @@ COMMANDS = (
     "sample",
     "compare",
     "predict",
+    "query",
+    "effect",
+    "explain",
+    "check",
     "crossval",
     "demo",
 )

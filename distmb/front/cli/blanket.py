@@ -20,6 +20,10 @@ def blanket(
     ] = None,
     outputs: Outputs = None,
     *,
+    bootstrap: Annotated[
+        int | None,
+        Option(min=0, metavar="N", help="Give each member a confidence, by N resamples."),
+    ] = None,
     reading: Reading,
     design: Collected,
     search: Search,
@@ -43,13 +47,17 @@ def blanket(
         check_output(output, (".csv", ".json", *PICTURES) if single else (".csv",))
     check_outputs(outputs, data, search.get("knowledge"))
     check_pictures(outputs, picture)
-    blankets = distmb.blanket(data, targets, **reading, **design, **search, **running)
+    blankets = distmb.blanket(
+        data, targets, bootstrap=bootstrap, **reading, **design, **search, **running
+    )
     rows = [
         (name, variable, role)
         for name, found in blankets.items()
         for variable, role in zip(found.members, found.table["role"], strict=True)
     ]
     table = pd.DataFrame(rows, columns=["target", "variable", "role"])
+    if bootstrap:
+        table["confidence"] = [x for found in blankets.values() for x in found.table["confidence"]]
     for output in sorted(outputs or (), key=is_picture):  # A picture's options can still fail.
         if targets and single:
             save(blankets[targets[0]], output, picture)

@@ -4,15 +4,15 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from distmb.front.cli.console import check_outputs
-from distmb.front.cli.options import Blanks, Data, Layout
+from distmb.front.cli.options import Blanks, Data, Layout, ModelFile
 from distmb.front.cli.sample import load_model
 
 
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A fitted .json, or a BIF file.")],
+    model: ModelFile,
     data: Data,
     target: Annotated[str, Option(metavar="NAME", help="The column to predict.")],
     probabilities: Annotated[

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 import distmb
+from distmb.front.cli.conditions import Do, Given, conditions
 from distmb.front.cli.console import check_outputs
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ def sample(
         Path | None,
         Option(metavar="FILE", help="Write the true network too, in the extension's format."),
     ] = None,
+    given: Given = None,
+    do: Do = None,
 ) -> None:
     """Draw rows from a network, and print them as CSV."""
     from distmb.export.formats import TABLES, check_output, save_table, write_csv
@@ -48,7 +51,7 @@ def sample(
     model = _model(network)
     if rows * len(model.columns) > MAX_CELLS:
         raise ValueError(f"a sample holds at most {MAX_CELLS:,} cells; ask for fewer --rows")
-    frame = model.sample(rows, seed)
+    frame = model.sample(rows, seed, **conditions(model, given, do))
     if edges:
         model.save(edges)
     if output:

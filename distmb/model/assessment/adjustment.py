@@ -25,6 +25,7 @@ class Reading(NamedTuple):
     adjusted_for: list[str]
     only_for_precision: list[str]  # those of them that confound nothing
     causes_of_cause: list[str]  # the cause's other parents
+    on_paths: list[str]  # from the cause to the outcome, which is among them
     is_reversed: bool  # the outcome is a parent of the cause, so there is no effect
 
 
@@ -99,9 +100,11 @@ def _read(dag: nx.DiGraph, cause: str, outcome: str, arcs: list[Arc]) -> Reading
     parents, above = set(dag.pred[cause]), nx.ancestors(dag, cause)
     if outcome in above:
         is_reversed = outcome in parents
-        return Reading(arcs, [] if is_reversed else sorted(parents), [], [], is_reversed)
+        return Reading(arcs, [] if is_reversed else sorted(parents), [], [], [outcome], is_reversed)
     below = nx.descendants(dag, cause)
     on_paths = below & nx.ancestors(dag, outcome) | {outcome}
     adjusted = {u for v in on_paths for u in dag.pred[v]} - below - {cause}
     spare = [v for v in adjusted if nx.is_d_separator(dag, cause, v, adjusted - {v})]
-    return Reading(arcs, sorted(adjusted), sorted(spare), sorted(parents - adjusted), False)
+    return Reading(
+        arcs, sorted(adjusted), sorted(spare), sorted(parents - adjusted), sorted(on_paths), False
+    )

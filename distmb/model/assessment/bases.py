@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distmb.data.grid import is_blank, normal_share
-from distmb.model.assessment.cases import Cases
+from distmb.model.assessment.sample import Sample
 from distmb.parameters.families import row_key
 
 Values = Mapping[str, np.ndarray]
@@ -61,7 +61,7 @@ class Basis(NamedTuple):
 NO_TERMS = Terms(lambda values: np.empty((len(next(iter(values.values()))), 0)), np.empty(0))
 
 
-def basis_of(cases: Cases, name: str, as_number: bool = False) -> Basis:
+def basis_of(cases: Sample, name: str, as_number: bool = False) -> Basis:
     """It is fitted to the cells that are there."""
     seen = ~is_blank(cases.values[name])
     values, masses = cases.values[name][seen], cases.masses[seen]
@@ -76,7 +76,7 @@ def basis_of(cases: Cases, name: str, as_number: bool = False) -> Basis:
     return Basis(line, _curves(name, values.astype(float), masses))
 
 
-def cells_of(cases: Cases, names: Sequence[str]) -> Terms:
+def cells_of(cases: Sample, names: Sequence[str]) -> Terms:
     """An indicator for each of the commonest combinations of these columns' levels."""
 
     def key(values: Values) -> np.ndarray:

@@ -13,11 +13,13 @@ import pandas as pd
 
 from distmb.data.messages import plural
 from distmb.data.table import MIN_ROWS
-from distmb.model.assessment.cases import Cases
 from distmb.model.assessment.independence import NOTHING, Given, Outcome, features_of
+from distmb.model.assessment.sample import Sample
 from distmb.model.printing import Printable
+from distmb.runtime.blas import one_blas_thread
 
 _SCREEN = math.log(0.02)  # A pair whose rough p-value is larger is not tested in full.
+_RIVALS = 3  # that may unseat a variable's strongest failure
 _BATCH_CELLS = 2**23
 
 _MISSING = {"source": "str", "target": "str", "given": object, "strength": float, "p_value": float}
@@ -40,8 +42,9 @@ class Report(Printable):
     ----------
     missing : DataFrame
         The independences that fail, strongest first: `source` still tells about `target` when the
-        target's parents are `given`. An edge may be missing, in either direction. `p_value` allows
-        for all the tests, so a true graph has no row, but with the chance `alpha`.
+        target's parents are `given`. An edge may be missing, in either direction. `strength` is the
+        gain in log likelihood; for all but a target's likeliest source, the gain beyond that one.
+        `p_value` allows for all the tests, so a true graph has a row with the chance `alpha`.
     unsupported : DataFrame
         The edges that the data do not show, given the target's other parents; the weakest first.
     variables : DataFrame
@@ -86,27 +89,70 @@ class _Tested(NamedTuple):
     strength: float
 
 
-def check(dag: nx.DiGraph, cases: Cases, alpha: float) -> Report:
+class _Findings(NamedTuple):
+    tested: list[_Tested]  # the pairs that passed the screen
+    tests: int
+    unsupported: list[tuple]
+    fits: list[tuple]
+
+
+def check(dag: nx.DiGraph, cases: Sample, alpha: float) -> Report:
     """Given its parents, a variable should be independent of all that it is no ancestor of."""
+    with one_blas_thread():  # On matrices this small, threads only get in each other's way.
+        findings = _run_tests(dag, cases, alpha)
+    return _report(dag, findings, alpha)
+
+
+def _run_tests(dag: nx.DiGraph, cases: Sample, alpha: float) -> _Findings:
     names, tester = sorted(cases.values), _Tester(cases)
-    tested, unsupported, fits, count = [], [], [], 0
+    count = sum(len(_should_be_independent(dag, names, name)) for name in names)
+    tested, unsupported, fits = [], [], []
     for name in names:
-        parents = sorted(dag.pred[name])
-        others = sorted(set(names) - nx.descendants(dag, name) - {name, *parents})
+        parents, others = sorted(dag.pred[name]), _should_be_independent(dag, names, name)
         outcomes, rows, explained = tester.against_each(name, parents, others)
+        failed = {u: o for u, o in outcomes.items() if o.log_p <= math.log(alpha / count)}
+        outcomes |= _beyond_the_likeliest(tester, name, parents, failed)
         tested += [_Tested(other, name, *outcome) for other, outcome in outcomes.items()]
         fits.append((name, parents, rows, explained))
-        count += len(others)
         for parent in parents:
             given = [other for other in parents if other != parent]
             if (p_value := math.exp(tester.against(name, given, parent).log_p)) > alpha:
                 unsupported.append((parent, name, given, p_value))
+    return _Findings(tested, count, unsupported, fits)
+
+
+def _should_be_independent(dag: nx.DiGraph, names: list[str], name: str) -> list[str]:
+    return sorted(set(names) - nx.descendants(dag, name) - {name, *dag.pred[name]})
+
+
+def _beyond_the_likeliest(
+    tester: _Tester, name: str, parents: list[str], failed: dict[str, Outcome]
+) -> dict[str, Outcome]:
+    """One missing parent makes its relatives fail too. Their strength is what they add to it.
+
+    Of two rivals, the likelier parent is the one that tells more once the other is known.
+    """
+    if len(failed) < 2:
+        return failed
+    best, *rivals = sorted(failed, key=lambda other: -round(failed[other].strength, 6))
+    for rival in rivals[:_RIVALS]:
+        kept = tester.against(name, [*parents, rival], best).strength
+        if tester.against(name, [*parents, best], rival).strength > kept:
+            best = rival
+    others = sorted(failed.keys() - {best})
+    beyond = tester.against_each(name, [*parents, best], others)[0]
+    added = {u: min(beyond.get(u, NOTHING).strength, failed[best].strength) for u in others}
+    return {u: failed[u]._replace(strength=min(added[u], failed[u].strength)) for u in others}
+
+
+def _report(dag: nx.DiGraph, findings: _Findings, alpha: float) -> Report:
+    tested, count, unsupported, fits = findings
 
     def adjusted(test: _Tested) -> float:  # Bonferroni's
         return math.exp(min(test.log_p + math.log(count), 0))
 
-    by_target: dict[str, list[float]] = {name: [] for name in names}
-    missing = {}
+    by_target: dict[str, list[float]] = {name: [] for name, *_ in fits}
+    missing: dict[frozenset[str], tuple] = {}
     for test in sorted(
         tested, key=lambda test: (-round(test.strength, 6), test.source, test.target)
     ):
@@ -133,7 +179,7 @@ def _table(rows: Sequence[tuple], types: dict) -> pd.DataFrame:
 class _Tester:
     """Runs each test on the rows that are complete for it, and within groups where it can."""
 
-    def __init__(self, cases: Cases) -> None:
+    def __init__(self, cases: Sample) -> None:
         self.cases = cases
         self._features = {name: features_of(cases, name) for name in cases.values}
         self._varies = {name: cases.varies_within_groups(name) for name in cases.values}
@@ -141,7 +187,7 @@ class _Tester:
 
     def against(self, name: str, given: list[str], other: str) -> Outcome:
         is_within = self._varies[name] and self._varies[other]
-        rows = np.flatnonzero(self.cases.is_complete([name, *given, other]))
+        rows = self._rows(name, [*given, other])
         own = self._given(name, given, rows, is_within)
         return own.test(self._features[other][rows]) if own else NOTHING
 
@@ -149,7 +195,7 @@ class _Tester:
         self, name: str, given: list[str], others: list[str]
     ) -> tuple[dict[str, Outcome], int, float]:
         """The outcomes that may be failures, the variable's cases, and the share explained."""
-        rows = np.flatnonzero(self.cases.is_complete([name, *given]))
+        rows = self._rows(name, given)
         outcomes, count = {}, int(self.cases.counts[rows].sum())
         if not (pooled := self._given(name, given, rows, False)):
             return {}, count, math.nan
@@ -161,8 +207,17 @@ class _Tester:
                 if self._is_there[other][rows].all():
                     outcomes[other] = own.test(self._features[other][rows])
                 else:
-                    outcomes[other] = self.against(name, given, other)
+                    # Its strength is for all the rows, so that blanks do not change the ranking.
+                    log_p, strength = self.against(name, given, other)
+                    share = self.cases.counts[rows] @ self._is_there[other][rows] / count
+                    outcomes[other] = Outcome(log_p, strength / share)
         return outcomes, count, pooled.explained
+
+    def _rows(self, name: str, others: list[str]) -> np.ndarray:
+        """A variable that was set by hand tells nothing of its parents."""
+        return np.flatnonzero(
+            self.cases.is_complete([name, *others]) & self.cases.is_left_alone([name])
+        )
 
     def _given(self, name: str, given: list[str], rows: np.ndarray, within: bool) -> Given | None:
         if self.cases.counts[rows].sum() < MIN_ROWS:

@@ -14,7 +14,7 @@ import numpy as np
 
 from distmb.data.grid import is_blank
 from distmb.model.assessment.bases import basis_of
-from distmb.model.assessment.cases import Cases
+from distmb.model.assessment.sample import Sample
 
 _TERMS_A_COLUMN = 4
 _RIDGE = 1.0  # A standard normal prior on each weight, times its term's size.
@@ -33,7 +33,7 @@ class _Step(NamedTuple):
 class Completeness:
     """`factors` has, for each complete row, one over its chance of being complete."""
 
-    def __init__(self, cases: Cases, needed: Sequence[str]) -> None:
+    def __init__(self, cases: Sample, needed: Sequence[str]) -> None:
         self._cases, self._steps = cases, []
         rows, factors = np.arange(len(cases)), np.ones(len(cases))
         for name in sorted(needed, key=lambda name: (is_blank(cases.values[name]).sum(), name)):
@@ -57,7 +57,7 @@ class Completeness:
         return total
 
 
-def _design(cases: Cases, name: str, is_there: np.ndarray) -> np.ndarray:
+def _design(cases: Sample, name: str, is_there: np.ndarray) -> np.ndarray:
     """Terms of the other columns, but for those whose blanks come with this one's."""
     blocks = [np.full((len(cases), 1), 10.0)]
     for other in sorted(cases.values.keys() - {name}):

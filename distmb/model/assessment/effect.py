@@ -15,13 +15,14 @@ from distmb.data.messages import DataWarning, listing, plural
 from distmb.data.table import MIN_ROWS, Column
 from distmb.model.assessment.adjustment import Reading, readings
 from distmb.model.assessment.bases import quantiles
-from distmb.model.assessment.cases import Cases
 from distmb.model.assessment.completeness import Completeness
+from distmb.model.assessment.sample import Sample
 from distmb.model.assessment.standardisation import contrast, p_value
 from distmb.model.conditions import ValueReader, usable
 from distmb.model.printing import Printable
+from distmb.runtime.blas import one_blas_thread
 
-ASSUMPTION = "This assumes that the arcs are causes, and that there is no hidden common cause."
+ASSUMPTION = "The 95% interval assumes that arcs are causes, with no hidden common cause."
 _SECOND_LOOK = 0.05  # the level at which a learned graph's missing edge into the outcome counts
 _MOST_NEARBY = 20  # further columns that may tell why a cell is blank
 _FIGURES = ["estimate", "low", "high", "adjusted_for", "rows", "if_directed"]
@@ -69,12 +70,14 @@ class Effect(Printable):
         own = [getattr(self, name) for name in _FIGURES]
         return pd.DataFrame([own, *self.alternatives.itertuples(index=False)], columns=_FIGURES)
 
-    def _parts(self) -> list[str | pd.DataFrame]:
+    def title(self) -> str:
         what = f"mean of {self.outcome}"
         if self.level is not None:
             what = f"probability that {self.outcome} is {self.level}"
         before, after = (f"{x:.6g}" if isinstance(x, float) else x for x in self.values)
-        title = f"The {what}, when {self.cause} goes from {before} to {after} (95% interval):"
+        return f"The change in the {what}, when {self.cause} goes from {before} to {after}."
+
+    def _parts(self) -> list[str | pd.DataFrame]:
         table, notes = self.table, []
         table["if_directed"] = [[f"{a} -> {b}" for a, b in arcs] for arcs in table["if_directed"]]
         if (table["rows"] == 0).any():
@@ -82,7 +85,7 @@ class Effect(Printable):
         if len(table) > 1:
             notes.append("The answer turns on open edges; each row is one way to direct them.")
         shown = table if len(table) > 1 else table.drop(columns="if_directed")
-        return [title, shown, *notes, ASSUMPTION]
+        return [self.title(), shown, *notes, ASSUMPTION]
 
 
 class _Estimate(NamedTuple):
@@ -94,7 +97,7 @@ class _Estimate(NamedTuple):
 
 
 class _Question(NamedTuple):
-    cases: Cases
+    cases: Sample
     cause: str
     values: tuple[float, float]
     outcome: str
@@ -104,27 +107,28 @@ class _Question(NamedTuple):
 def effect(
     dag: nx.DiGraph,
     columns: Mapping[str, Column],
-    read: Callable[[Sequence[str]], Cases],
+    read: Callable[[Sequence[str]], Sample],
     cause: str,
     outcome: str,
     values: Any,
     level: Any,
     is_learned: bool,
 ) -> Effect:
-    """`read` gives the cases, with the columns that it is asked for and at least those."""
+    """`read` gives the sample, with the columns that it is asked for."""
     of_cause, of_outcome = (ValueReader(usable(columns, name)) for name in (cause, outcome))
     if cause == outcome:
         raise ValueError(f"the cause and the outcome are both {cause!r}; name two columns")
     numbers, level = _outcome_numbers(of_outcome, level)
     ways = readings(dag, cause, outcome)
-    if not is_learned:
+    if not is_learned:  # Only a search can have overlooked an edge.
         ways = [way._replace(causes_of_cause=[]) for way in ways]
     cases = read(_columns_for(dag, ways, cause, outcome))
     if cases.is_complete([cause, outcome]).sum() < 2:
         raise ValueError(f"too few rows have both {cause!r} and {outcome!r}")
     before, after = _two_values(cases, of_cause, values)
     question = _Question(cases, cause, (before, after), outcome, numbers)
-    first, *others = ((*_answer(question, way), way.arcs) for way in ways)
+    with one_blas_thread():  # On matrices this small, threads only get in each other's way.
+        first, *others = [(*_answer(question, way), way.arcs) for way in ways]
     if others:
         warnings.warn(
             f"open edges at {cause!r} allow {plural(len(others), 'other answer')}; "
@@ -134,7 +138,8 @@ def effect(
         )
     levels = of_cause.column.levels
     shown = (levels[int(before)], levels[int(after)]) if levels else (before, after)
-    return Effect(cause, outcome, shown, level, *first, pd.DataFrame(others, columns=_FIGURES))
+    alternatives = pd.DataFrame(others, columns=_FIGURES).astype(dict.fromkeys(_FIGURES[:3], float))
+    return Effect(cause, outcome, shown, level, *first, alternatives)
 
 
 def _outcome_numbers(reader: ValueReader, level: Any) -> tuple[np.ndarray | None, Any]:
@@ -155,7 +160,7 @@ def _columns_for(dag: nx.DiGraph, ways: list[Reading], cause: str, outcome: str)
     return list(dict.fromkeys(used_first + nearby))[: len(used_first) + _MOST_NEARBY]
 
 
-def _two_values(cases: Cases, reader: ValueReader, values: Any) -> tuple[float, float]:
+def _two_values(cases: Sample, reader: ValueReader, values: Any) -> tuple[float, float]:
     name, levels = reader.column.name, reader.column.levels
     known = cases.take(np.flatnonzero(cases.is_complete([name])))
     seen = known.values[name]
@@ -180,7 +185,9 @@ def _two_values(cases: Cases, reader: ValueReader, values: Any) -> tuple[float, 
 def _answer(question: _Question, way: Reading) -> _Estimate:
     if way.is_reversed:
         return _Estimate(0.0, 0.0, 0.0, [], 0)
-    cases = question.cases
+    # Where an experiment set a step on the way, the effect could not get through.
+    cases = question.cases.take(np.flatnonzero(question.cases.is_left_alone(way.on_paths)))
+    question = question._replace(cases=cases)
     adjusted = sorted([*way.adjusted_for, *_overlooked(question, way)])
     # A column that only adds precision is not worth it if its blanks cost more rows than it saves.
     costly = [name for name in way.only_for_precision if not cases.is_complete([name]).all()]
@@ -192,16 +199,16 @@ def _answer(question: _Question, way: Reading) -> _Estimate:
 
 def _overlooked(question: _Question, way: Reading) -> list[str]:
     """The cause's parents that seem to act on the outcome, if too weakly for a search to keep."""
-    cases, cause, adjusted, found = question.cases, question.cause, way.adjusted_for, []
+    cases, cause, names = question.cases, question.cause, list(way.adjusted_for)
     for name in way.causes_of_cause:
-        if _has_rows_for(question, [*adjusted, name]):
-            rows = cases.is_complete([cause, question.outcome, *adjusted, name])
-            complete = cases.take(np.flatnonzero(rows))
-            if (
-                p_value(complete, _outcome(question, complete), name, cause, adjusted)
-                < _SECOND_LOOK
-            ):
-                found.append(name)
+        if _has_rows_for(question, [*names, name]):
+            names.append(name)
+    complete = cases.take(np.flatnonzero(cases.is_complete([cause, question.outcome, *names])))
+    outcome, found = _outcome(question, complete), []
+    for name in names[len(way.adjusted_for) :]:
+        others = [other for other in names if other != name]
+        if p_value(complete, outcome, name, cause, others) < _SECOND_LOOK:
+            found.append(name)
     return found
 
 
@@ -210,7 +217,7 @@ def _has_rows_for(question: _Question, adjusted: list[str]) -> bool:
     return question.cases.counts[complete].sum() >= MIN_ROWS + 2 * len(adjusted)
 
 
-def _outcome(question: _Question, complete: Cases) -> np.ndarray:
+def _outcome(question: _Question, complete: Sample) -> np.ndarray:
     outcome = complete.values[question.outcome]
     return outcome if question.numbers is None else question.numbers[outcome]
 
@@ -247,7 +254,7 @@ def _estimate(question: _Question, adjusted: list[str]) -> _Estimate:
     return _Estimate(middle, middle - margin, middle + margin, adjusted, int(complete.counts.sum()))
 
 
-def _check_support(question: _Question, complete: Cases) -> None:
+def _check_support(question: _Question, complete: Sample) -> None:
     name = question.cause
     seen, levels = complete.values[name], complete.columns[name].levels
     if seen.min() == seen.max():

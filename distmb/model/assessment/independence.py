@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from distmb.data.grid import is_blank, normal_quantile
-from distmb.model.assessment.bases import basis_of, cells_of, pair_products
-from distmb.model.assessment.cases import Cases, less_means, sums_by
+from distmb.model.assessment.bases import basis_of, cells_of, pair_products, quantiles
+from distmb.model.assessment.sample import Sample, less_means, sums_by
 from distmb.parameters.families import row_key
 from distmb.stats import chi_square
 
 _MOST_FEATURES = 12  # of one side of a test
 _FEW_FEATURES = 6  # of the other, where the first has products
-_NUMBER_FEATURES = 3  # a line and two curves
+_NUMBER_FEATURES = 3  # its normal scores and two curves; its values come on top
 _CASES_A_TERM = 10
 _MOST_TERMS = 200
 _DETERMINED = 1e-4  # the share of a feature's variance, below which nothing is left of it
@@ -35,7 +35,7 @@ class Outcome(NamedTuple):
 NOTHING = Outcome(0.0, 0.0)
 
 
-def features_of(cases: Cases, name: str) -> np.ndarray:
+def features_of(cases: Sample, name: str) -> np.ndarray:
     """A few bounded terms of a variable, the most telling first, and zero where it is blank."""
     values, blank = cases.values[name], is_blank(cases.values[name])
     if blank.all():
@@ -46,15 +46,18 @@ def features_of(cases: Cases, name: str) -> np.ndarray:
     else:
         scores = _normal_scores(values[~blank], cases.masses[~blank])
         curves = basis_of(cases, name, as_number=True).curves.first(_NUMBER_FEATURES)
-        table = np.zeros((len(cases), max(len(curves.sizes), 1)))
-        table[~blank] = np.column_stack([scores, curves.table({name: values[~blank]})[:, 1:]])
+        columns = [scores, curves.table({name: values[~blank]})[:, 1:]]
+        if not cases.columns[name].levels:
+            columns.append(_trimmed(values[~blank], cases.masses[~blank]))
+        table = np.zeros((len(cases), np.column_stack(columns).shape[1]))
+        table[~blank] = np.column_stack(columns)
     return np.where(blank[:, None], 0, table)
 
 
 class Given:
     """A variable's residuals given some others. The cases have no blanks in any of them."""
 
-    def __init__(self, cases: Cases, name: str, given: Sequence[str], is_within: bool) -> None:
+    def __init__(self, cases: Sample, name: str, given: Sequence[str], is_within: bool) -> None:
         self.cases, self._masses, self._is_within = cases, cases.masses, is_within
         discrete = [other for other in given if cases.columns[other].levels]
         keys = [np.zeros(len(cases), int), *(cases.values[other] for other in discrete)]
@@ -171,7 +174,7 @@ class Given:
 
 
 def _terms(
-    cases: Cases, given: Sequence[str], discrete: Sequence[str]
+    cases: Sample, given: Sequence[str], discrete: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The regression's terms, as many as the cases bear; and a few that may change an effect."""
     bases = {name: basis_of(cases, name) for name in given}
@@ -190,6 +193,15 @@ def _terms(
     return (
         table[:, np.argsort(-sizes, kind="stable")[:room]],
         np.hstack([empty, *(terms.table(cases.values) for terms in modifiers)]),
+    )
+
+
+def _trimmed(values: np.ndarray, masses: np.ndarray) -> np.ndarray:
+    """Standardised, with the farthest hundredth pulled in."""
+    values = values.clip(*quantiles(values, masses, [0.005, 0.995]))
+    centred = values - np.average(values, weights=masses)
+    return (
+        centred / np.sqrt(np.average(centred**2, weights=masses)) if np.ptp(values) else 0 * values
     )
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from distmb.model.assessment.bases import Terms, Values
-from distmb.model.assessment.cases import Cases, less_means
+from distmb.model.assessment.sample import Sample, less_means
 
 _FREE = 1e-8  # of the cases: a penalty that only settles terms which repeat others
 _SMALL_LEVERAGE = 0.02
@@ -29,7 +29,7 @@ class Ridge:
     """If `is_within`, rows are compared only with the others of their group."""
 
     def __init__(
-        self, cases: Cases, response: np.ndarray, blocks: Sequence[Block], is_within: bool
+        self, cases: Sample, response: np.ndarray, blocks: Sequence[Block], is_within: bool
     ):
         self.cases, self.blocks, self.masses = cases, blocks, cases.masses
         self._groups = cases.groups if is_within else None

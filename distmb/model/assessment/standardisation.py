@@ -19,8 +19,8 @@ import numpy as np
 
 from distmb.data.table import Column
 from distmb.model.assessment.bases import Basis, Terms, basis_of, cells_of, pair_products
-from distmb.model.assessment.cases import Cases
 from distmb.model.assessment.ridge import Block, Ridge
+from distmb.model.assessment.sample import Sample
 
 _MOST_PRODUCTS = 200  # among the adjusted columns, and again with the cause
 _PRODUCTS_A_PAIR = 16
@@ -41,7 +41,7 @@ class Contrast(NamedTuple):
 
 
 def contrast(
-    cases: Cases, outcome: np.ndarray, cause: str, adjusted: Sequence[str], values: Sequence[float]
+    cases: Sample, outcome: np.ndarray, cause: str, adjusted: Sequence[str], values: Sequence[float]
 ) -> Contrast:
     """The cases have no blanks in these columns."""
     # Whatever a group shares may confound, so rows are compared within groups where they can be.
@@ -75,7 +75,7 @@ def contrast(
 
 
 def p_value(
-    cases: Cases, outcome: np.ndarray, name: str, cause: str, adjusted: Sequence[str]
+    cases: Sample, outcome: np.ndarray, name: str, cause: str, adjusted: Sequence[str]
 ) -> float:
     """Of the test that a column adds nothing to the cause and the adjusted columns."""
     names = [cause, *adjusted]
@@ -87,7 +87,7 @@ def p_value(
 
 
 def _confounding(
-    cases: Cases, names: Sequence[str], bases: Sequence[Basis]
+    cases: Sample, names: Sequence[str], bases: Sequence[Basis]
 ) -> tuple[list[Block], list[Terms]]:
     """The adjusted columns' blocks, and the terms by which they may change the cause's effect."""
     light, blocks = _LIGHT * len(names), []
@@ -112,8 +112,8 @@ def _shaping(own: Basis, modifiers: Sequence[Terms], cases: float) -> list[Block
 
 
 def _with_propensity(
-    cases: Cases, cause: str, values: Sequence[float], blocks: Sequence[Block], is_within: bool
-) -> Cases:
+    cases: Sample, cause: str, values: Sequence[float], blocks: Sequence[Block], is_within: bool
+) -> Sample:
     response = cases.values[cause].astype(float)
     if cases.columns[cause].levels:
         response = (response == max(values)) - 1.0 * (response == min(values))

@@ -1,23 +1,25 @@
-"""A table's rows as cases: their values, and what their weights, counts and groups are."""
+"""A table's rows as a sample of a population: their values, counts, weights and groups."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from distmb.data.grid import is_blank
-from distmb.data.messages import listing, unknown
+from distmb.data.messages import listing
+from distmb.data.rows.design import OPTIONS as DESIGN
+from distmb.data.rows.design import Design
+from distmb.data.rows.notes import amounts
+from distmb.data.rows.series import blocks
 from distmb.data.table import Column
-from distmb.data.types.known import column_values
 from distmb.model.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
+class Sample:
     """A row stands for `counts` cases. Each has a survey weight, which adds no evidence."""
 
     columns: Mapping[str, Column]
@@ -25,6 +27,7 @@ class Cases:
     counts: np.ndarray
     weights: np.ndarray
     groups: np.ndarray | None  # numbered from 0, and in rising order
+    set_by_hand: Mapping[str, np.ndarray]
 
     @classmethod
     def read(
@@ -34,44 +37,62 @@ class Cases:
         names: Sequence[str],
         settings: Mapping[str, Any],
         options: Mapping[str, Any],
-    ) -> Cases:
-        """`options` has `weights`, `counts` and `groups`, and those for reading a file."""
-        reading = dict(options)
-        named = {option: reading.pop(option, None) for option in ("weights", "counts", "groups")}
-        named = {option: settings.get(option) if n is None else n for option, n in named.items()}
+    ) -> Sample:
+        """`options` are those of reading, and any of the design that differ from the network's."""
+        given = {key: value for key, value in options.items() if value is not None}
+        design = Design.of({**settings, **given})
+        if design.lags:
+            raise ValueError(
+                "effects and checks are not defined for a network with lags; add the earlier "
+                "values as columns of their own, and learn without lags= (--lags)"
+            )
         by_name = {column.name: column for column in columns}
+        reading = {key: value for key, value in given.items() if key not in DESIGN}
         rows = Rows(data, by_name, settings.get("missing"), **reading)
+        design.check_names(list(rows.frame))
         if lacking := rows.lacking(names):
             raise ValueError(f"the data lacks columns of the network: {listing(lacking)}")
-        values = {name: rows.read(name) for name in names}
+        values, notes, ones = (
+            {n: rows.read(n) for n in names},
+            rows.notes(design),
+            np.ones(len(rows)),
+        )
         rows.warn()
-        counts, weights = (_amounts(rows.frame, key, named[key]) for key in ("counts", "weights"))
-        if (counts % 1).any():
-            raise ValueError("counts must be whole numbers; give survey weights as weights=")
-        kept, groups = np.flatnonzero(counts * weights), None
-        if not len(kept):
+        counts = ones if design.counts is None else amounts(rows.frame[design.counts], "counts")
+        weights, groups = ones if notes.weights is None else notes.weights, notes.groups
+        if design.is_series and groups is None:  # Stretches of time are about independent.
+            places = (
+                np.arange(len(rows)) if notes.times is None else notes.times.argsort().argsort()
+            )
+            groups = blocks(len(rows), None)[places]
+        if not len(kept := np.flatnonzero(counts * weights)):
             raise ValueError("the data has no row with a count and a weight above zero")
-        if named["groups"] is not None:
-            groups = pd.factorize(_column(rows.frame, "groups", named["groups"]))[0]
+        if groups is not None:
             kept = kept[groups[kept].argsort(kind="stable")]
-        return cls(by_name, values, counts, weights, groups).take(kept)
+        return cls(by_name, values, counts, weights, groups, notes.set_by_hand).take(kept)
 
     def __len__(self) -> int:
         return len(self.counts)
 
-    def take(self, rows: np.ndarray) -> Cases:
+    def take(self, rows: np.ndarray) -> Sample:
         values = {name: column[rows] for name, column in self.values.items()}
         groups = (
             None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
         )
-        return Cases(self.columns, values, self.counts[rows], self.weights[rows], groups)
+        by_hand = {name: mask[rows] for name, mask in self.set_by_hand.items()}
+        return Sample(self.columns, values, self.counts[rows], self.weights[rows], groups, by_hand)
 
-    def only(self, names: Sequence[str]) -> Cases:
+    def only(self, names: Sequence[str]) -> Sample:
         return replace(self, values={name: self.values[name] for name in names})
 
     def is_complete(self, names: Sequence[str]) -> np.ndarray:
         blanks = [is_blank(self.values[name]) for name in names]
         return ~np.logical_or.reduce([np.zeros(len(self), bool), *blanks])
+
+    def is_left_alone(self, names: Iterable[str]) -> np.ndarray:
+        """The rows in which no experiment set any of these columns."""
+        masks = [self.set_by_hand[name] for name in names if name in self.set_by_hand]
+        return ~np.logical_or.reduce([np.zeros(len(self), bool), *masks])
 
     @property
     def effective(self) -> float:
@@ -109,22 +130,3 @@ def sums_by(strata: np.ndarray, table: np.ndarray, factors: np.ndarray) -> np.nd
     from scipy import sparse  # SciPy is slow to import.
 
     return sparse.csc_array((factors, strata, np.arange(len(strata) + 1))) @ table
-
-
-def _column(frame: pd.DataFrame, option: str, name: Any) -> pd.Series:
-    if pd.api.types.is_list_like(name):
-        raise ValueError(f"{option} takes the name of a column")
-    if str(name) not in frame:
-        raise ValueError(f"{option}: {unknown('column', name, frame.columns)}")
-    if frame[str(name)].isna().any():
-        raise ValueError(f"{option}: {name!r} has blanks; fill them in, or drop those rows")
-    return frame[str(name)]
-
-
-def _amounts(frame: pd.DataFrame, option: str, name: Any) -> np.ndarray:
-    if name is None:
-        return np.ones(len(frame))
-    amounts = column_values(_column(frame, option, name), Column(str(name), "continuous"))
-    if not (amounts >= 0).all():
-        raise ValueError(f"{option}: {name!r} must hold numbers of zero or more in every row")
-    return amounts
