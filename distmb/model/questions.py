@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distmb.data.messages import listing, unknown
+from distmb.data.messages import listing
 from distmb.data.table import Column
 from distmb.data.types.known import level_index
 from distmb.model.answer import Answer, Levels, Number
-from distmb.model.conditions import ValueReader, read_conditions
+from distmb.model.conditions import ValueReader, read_conditions, usable
 from distmb.model.inference.draws import draw_hidden
 from distmb.model.inference.engine import solve
 from distmb.model.inference.limits import (
@@ -30,7 +30,7 @@ from distmb.model.inference.limits import (
 from distmb.model.inference.query import Effort, Query, Weighted, ask
 from distmb.model.inference.relevance import ASKED, SET_BY_HAND
 from distmb.model.inference.tables import PackedTables
-from distmb.parameters.families import Continuous, Tabular, draw
+from distmb.parameters.families import Continuous, Family, Tabular, draw
 from distmb.parameters.joint import Columns, Parameters
 
 EFFORT = Effort(
@@ -62,13 +62,7 @@ class Questions:
     def reader(self, name: Any) -> ValueReader:
         """Of a column that has a family."""
         if (name := str(name)) not in self._readers:
-            if (column := self._columns.get(name)) is None:
-                raise unknown("column", name, self._columns)
-            if (family := self._plain.families.get(name)) is None:
-                raise ValueError(
-                    f"{name!r} was set aside ({column.reason}), so the model knows nothing of it; "
-                    "give it a type and learn again"
-                )
+            column, family = usable(self._columns, name), self._plain.families[name]
             is_whole = isinstance(family, Continuous) and family.support.whole
             self._readers[name] = ValueReader(column, is_whole)
         return self._readers[name]
@@ -127,7 +121,7 @@ class Questions:
 
     @cached_property
     def _strict(self) -> Parameters:
-        families = {
+        families: dict[str, Family] = {
             name: Strict(f.parents, f.probabilities) if isinstance(f, Tabular) else f
             for name, f in self._plain.families.items()
         }
@@ -208,16 +202,15 @@ def _ask(
         return np.array([known.get(name, -1 if model.sizes[name] else np.nan)])
 
     query = ask(model, targets, read, 1, seeds, roles)
-    censored: dict[str, Any] = {
-        name: Censored(family)
-        for name in query.hidden.keys() - set(targets)
-        if isinstance(family := model.families[name], InRanges)
-        and query.families_of(name) == [name]
-    }
+    censored: dict[str, Any] = {}
+    for name in query.hidden.keys() - set(targets):
+        family: Any = model.families[name]
+        if isinstance(family, InRanges) and query.families_of(name) == [name]:
+            censored[name] = Censored(family)
     if censored:
         model = Parameters(model.families | censored, model.sizes)
     hidden = {name: mask for name, mask in query.hidden.items() if name not in censored}
-    return replace(query, model=model, hidden=hidden, rounded=True)
+    return replace(query, model=model, hidden=hidden, as_sampled=True)
 
 
 def _has_zeros(family: Any) -> bool:
