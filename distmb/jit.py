@@ -19,6 +19,7 @@ from threading import current_thread, main_thread
 from typing import Any, TypeVar
 
 import numba
+import numpy as np
 from numba.core import caching
 from numba.core.ccallback import CFunc
 from numba.extending import intrinsic, overload, register_jitable
@@ -138,6 +139,18 @@ def llvm(function: Callable[..., Any]) -> Callable[..., Any]:
 def compiled_as(function: Callable[..., Any], replacement: Callable[..., Any]) -> None:
     """Have kernels call `replacement` where Python calls `function`."""
     overload(function, jit_options=OPTIONS, strict=False)(lambda *_: replacement)
+
+
+def popcount(word: int) -> int:
+    return int(np.bitwise_count(np.int64(word).view(np.uint64)))
+
+
+@llvm
+def _ctpop(context: Any, word: Any) -> Any:
+    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+compiled_as(popcount, lambda word: _ctpop(word))
 
 
 @cache  # keeps the machine code alive

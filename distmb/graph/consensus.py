@@ -42,17 +42,18 @@ class Votes(NamedTuple):
 def consensus(votes: Votes, size: int, constraints: Constraints) -> Adjacency:
     """The parents in a DAG with the edges of half the voters, directed as most of them compel."""
     _, tails, heads, directed = votes
-    edges = Adjacency.of_pairs(size, np.append(heads, tails), np.append(tails, heads))
-    support = votes.support(edges)
-    edges, support = edges.where(support >= _HALF), support[support >= _HALF]
-    compelled = votes.mean(edges, directed, np.zeros(len(directed)))
-    surest_first = np.argsort(-compelled * support, kind="stable")
-    agreed = surest_first[compelled[surest_first] > _HALF]
-    graph = Pdag(edges, constraints)
-    for tail, head in zip(edges.other[agreed].tolist(), edges.owner[agreed].tolist(), strict=True):
-        if tail in graph.loose[head]:
-            graph.put(tail, head)
-    graph.propagate()
-    leaning = votes.direction(edges)
-    graph.extend(lambda a, b, *_: leaning[edges.start[a] + edges.of(a).searchsorted(b)] > _HALF)
+    edges = Adjacency.of_pairs(size, heads, tails).both_ways()
+    # By link, the votes for the arc from its owner: all of them, and those that are compelled.
+    links, mirror = edges.find(tails, heads), edges.find(edges.other, edges.owner)
+    along = np.bincount(links, minlength=len(mirror))
+    compelled = np.bincount(links[directed], minlength=len(mirror))
+    either_way = along + along[mirror]
+    kept = either_way >= _HALF * votes.voters
+    leans_back = (compelled[mirror] > compelled)[kept]
+    compelled, either_way = compelled[kept], either_way[kept]
+
+    graph = Pdag(edges.where(kept), constraints)
+    (agreed,) = (compelled > _HALF * either_way).nonzero()
+    graph.put(agreed[np.argsort(-compelled[agreed], kind="stable")])
+    graph.extend(leans_back)
     return graph.parent_lists()

@@ -8,7 +8,7 @@ import numpy as np
 
 from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
-from distmb.graph.cpdag import equivalence_class
+from distmb.graph.cpdag import LOOSE, OUT, equivalence_class
 
 NamedArc = tuple[str, str]
 
@@ -23,9 +23,8 @@ def cpdag_arcs(arcs: Collection[NamedArc]) -> set[NamedArc]:
     tails, heads = pairs[np.array([(b, a) not in arcs for a, b in arcs], bool)].T
     parents = Adjacency.of_pairs(len(names), heads, tails)
     graph = equivalence_class(skeleton, parents, Constraints.none(len(names)))
-    return {
-        (name, names[b]) for a, name in enumerate(names) for b in graph.children[a] | graph.loose[a]
-    }
+    arrows = skeleton.where(np.isin(graph.mark, [LOOSE, OUT]))
+    return {(name, names[b]) for name, heads in zip(names, arrows.lists(), strict=True) for b in heads}
 
 
 def compare(learned: Collection[NamedArc], true: Collection[NamedArc]) -> dict[str, float]:

@@ -27,17 +27,12 @@ class Links(NamedTuple):
 
     @classmethod
     def of(cls, families: Families) -> Links:
-        used = families.members(
-            np.bitwise_or.reduceat(families.sets.other, families.sets.start[:-1])
-        )
-        child, parent = families.candidates.owner[used], families.candidates.other[used]
-        links = Adjacency.of_pairs(
-            families.sets.size, np.append(child, parent), np.append(parent, child)
-        )
+        sets = families.sets
+        child, parent = families.members(sets.union(sets.other))
+        links = Adjacency.of_pairs(sets.size, np.append(child, parent), np.append(parent, child))
         bits = np.zeros((2, len(links.other)), np.int64)
-        bits[0, links.find(child, parent)] = bits[1, links.find(parent, child)] = (
-            1 << families.places()[used]
-        )
+        used = families.bits(child, parent)
+        bits[0, links.find(child, parent)] = bits[1, links.find(parent, child)] = used
         return cls(*links, *bits)
 
 
@@ -74,12 +69,33 @@ def anneal(
         slots=np.empty(size + 1),
         flipped=np.empty(size, np.int64),
     )
+    spaced = np.arange(size, 0, -1) / (size + 1)
     for start in range(0, max(1, len(temperatures)), _SWEEPS_A_CALL):
-        state.earliness[order] = np.linspace(1, 0, size + 2)[1:-1]
+        state.earliness[(-state.earliness).argsort(kind="stable") if start else order] = spaced
         heat = temperatures[start : start + _SWEEPS_A_CALL]
         _sweeps(families, links, state, heat, rng.random((len(heat), size, 2)))
-        order = np.argsort(-state.earliness, kind="stable")
     return state.choice, state.earliness
+
+
+def best_sets(families: Families, variables: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    """The place of each variable's best set within its mask, or -1 if it has none."""
+    places = np.empty(len(variables), np.int64)
+    _best_sets(*families.sets, variables, allowed, places)
+    return places
+
+
+@kernel
+def _best_sets(
+    start: np.ndarray,
+    masks: np.ndarray,
+    variables: np.ndarray,
+    allowed: np.ndarray,
+    places: np.ndarray,
+) -> None:
+    for i in range(len(variables)):
+        end = start[variables[i] + 1]
+        at = _first_allowed(masks, start[variables[i]], end, allowed[i])
+        places[i] = at if at < end else -1
 
 
 @helper

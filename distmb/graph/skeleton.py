@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from distmb.graph.adjacency import Adjacency
+from distmb.graph.sorting import sort_descending
+from distmb.jit import kernel
 
 REQUIRED = -1e300  # the log p-value of an edge that knowledge requires
 
@@ -17,12 +19,24 @@ class Associates(NamedTuple):
     lists: Adjacency
     log_p: np.ndarray
 
-    def strongest_first(self, v: int) -> np.ndarray:
-        """v's links."""
-        return self.lists.start[v] + np.argsort(self.log_p[self.lists.span(v)], kind="stable")
+    def strongest_first(self) -> np.ndarray:
+        """The links, sorted within each list."""
+        links = np.arange(len(self.log_p))
+        _rank(self.lists.start, -self.log_p, links)
+        return links
+
+    def part(self, variables: slice) -> Associates:
+        links = slice(self.lists.start[variables.start], self.lists.start[variables.stop])
+        return Associates(self.lists.part(variables), self.log_p[links])
 
     def required(self, links: np.ndarray) -> np.ndarray:
         return self.log_p[links] == REQUIRED
+
+
+@kernel
+def _rank(start: np.ndarray, strength: np.ndarray, links: np.ndarray) -> None:
+    for v in range(len(start) - 1):
+        sort_descending(links[start[v] : start[v + 1]], strength)
 
 
 class Searches(NamedTuple):
@@ -46,12 +60,13 @@ class Searches(NamedTuple):
 
     def separator(self, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The separator of each pair from a's search, else from b's; and whether there is one."""
-        ahead, back = self.candidates.find(np.array([a, b]), np.array([b, a]))
-        known = ahead >= 0
-        link = np.where(self.kept[ahead[known]], back[known], ahead[known])
-        separators = np.full((len(a), self.separators.shape[1]), -1)
-        separators[known] = self.separators[link]
-        return separators, known
+        link = self.candidates.find(a, b)
+        (known,) = (link >= 0).nonzero()
+        back = known[self.kept[link[known]]]
+        link[back] = self.candidates.find(b[back], a[back])
+        separators = np.full((len(a), self.separators.shape[1]), -1, self.separators.dtype)
+        separators[known] = self.separators[link[known]]
+        return separators, link >= 0
 
 
 def symmetry_check(searches: Searches) -> np.ndarray:
@@ -61,15 +76,21 @@ def symmetry_check(searches: Searches) -> np.ndarray:
     for W. No faithful distribution does that, and T would lose both, so the edge T - X stays.
     """
     candidates, kept, _, _, separators = searches
-    mirror = searches.mirror()
-    mirrored = mirror >= 0
-    mutual = kept & mirrored & kept[mirror]
+    (links,) = kept.nonzero()
+    owner, other = candidates.where(kept).owner, candidates.other[links]
+    mirror = candidates.find(other, owner)
+    mutual = np.zeros(len(kept), bool)
+    mutual[links] = (mirror >= 0) & kept[mirror]
     if not separators.shape[1]:
         return mutual
-    # The variable that separated each dropped link by itself, if one did.
-    alone = np.where((separators[:, 1:] < 0).all(axis=1), separators[:, 0], -1)
-    links = np.flatnonzero(kept & mirrored & (alone[mirror] >= 0))
-    rival = candidates.find(candidates.owner[links], alone[mirror[links]])
-    restored = links[(rival >= 0) & (alone[rival] == candidates.other[links])]
-    mutual[restored] = mutual[mirror[restored]] = True
+
+    def sole_separator(links: np.ndarray) -> np.ndarray:
+        """The variable that separated each link by itself, or -1."""
+        rows = separators[links]
+        return np.where((links >= 0) & (rows[:, 1:] < 0).all(axis=1), rows[:, 0], -1)
+
+    (lost,) = (~mutual[links]).nonzero()
+    rival = candidates.find(owner[lost], sole_separator(mirror[lost]))
+    restored = lost[sole_separator(rival) == other[lost]]
+    mutual[links[restored]] = mutual[mirror[restored]] = True
     return mutual

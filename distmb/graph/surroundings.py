@@ -30,6 +30,14 @@ class Surroundings(NamedTuple):
         order[: len(roots)] = roots
         return order[: _spread(*self.children, waiting, order, len(roots))]
 
+    def strong_components(self) -> np.ndarray:
+        """A number for each variable, which those on a common cycle share."""
+        from scipy.sparse import csgraph, csr_array  # Slow to import, and seldom needed.
+
+        start, other = self.parents
+        matrix = csr_array((np.ones(len(other)), other, start), shape=(len(start) - 1,) * 2)
+        return csgraph.connected_components(matrix, connection="strong")[1]
+
     def relatives(self, v: int) -> list[int]:
         """Children, spouses, then grandparents and siblings; with repeats, and v among them."""
         parents, children = self

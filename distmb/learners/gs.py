@@ -55,7 +55,7 @@ def _associates(run: Run, blankets: list[Members], mutual: bool) -> Associates:
         (a, b): max(log_p, blankets[b].get(a, log_p))
         for a, members in enumerate(blankets)
         for b, log_p in members.items()
-        if a in blankets[b] or not mutual
+        if (a < b if a in blankets[b] else not mutual)
     }
     a, b = indices(list(weaker)).reshape(-1, 2).T
     log_p = np.minimum(np.array(list(weaker.values()), float), 0)

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from distmb.data.constraints import Constraints
 from distmb.graph.skeleton import Associates, Searches, symmetry_check
 from distmb.learners.learned import Drafts
 from distmb.learners.orientation import orient, spanning_forest
@@ -15,7 +16,7 @@ from distmb.learners.v_structures import v_structures
 from distmb.local.genpc import backward_pc
 from distmb.local.neighbourhood import OneSided, search_block
 from distmb.local.separators import Limits, Search
-from distmb.stats.statistics import TableStatistics
+from distmb.stats.statistics import Statistics, TableStatistics
 
 
 def ibn_mb(
@@ -50,7 +51,27 @@ def search_neighbours(
     # error must then name its one variable.
     backward = getattr(search, "func", search) is backward_pc
     together = backward and isinstance(run.statistics, TableStatistics)
-    blocks = run.blocks() if together else list(np.arange(run.size)[:, None])
-    arguments = run.constraints, associates, limits, search
-    found = run.map("neighbours", search_block, blocks, *arguments, label=run.label, returns=Search)
+    parts = run.parts(run.size) if together else [slice(v, v + 1) for v in range(run.size)]
+    found = run.map(
+        "neighbours",
+        _search_part,
+        [(part, associates.part(part)) for part in parts],
+        run.constraints,
+        limits,
+        search,
+        label=lambda item: run.label(range(run.size)[item[0]]),
+        returns=Search,
+    )
     return Searches(associates.lists, *join(found))
+
+
+def _search_part(
+    statistics: Statistics,
+    constraints: Constraints,
+    limits: Limits,
+    search: OneSided,
+    item: tuple[slice, Associates],
+) -> Search:
+    part, associates = item
+    targets = np.arange(part.start, part.stop)
+    return search_block(statistics, constraints, associates, limits, search, targets)

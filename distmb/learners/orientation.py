@@ -9,7 +9,8 @@ from functools import partial
 
 import numpy as np
 
-from distmb.graph.cpdag import Pdag, VStructure
+from distmb.graph.adjacency import Adjacency
+from distmb.graph.cpdag import IN, LOOSE, Pdag
 from distmb.graph.skeleton import REQUIRED, Associates, Searches
 from distmb.learners.learned import Learned
 from distmb.learners.run import Run
@@ -19,30 +20,38 @@ _TIE = 1e-9
 
 
 def orient(
-    run: Run, searches: Searches, edges: np.ndarray, store: list[VStructure], by_score: bool = True
+    run: Run, searches: Searches, edges: np.ndarray, store: np.ndarray, by_score: bool = True
 ) -> Learned:
     """Direct the edges by knowledge, V-structures, propagation and BIC.
 
     An edge's strength is -ln p of its weakest test.
     """
-    graph = Pdag(searches.candidates.where(edges), run.constraints)
-    graph.add_v_structures(store)
-    graph.propagate()
-    loose = {(a, b) for a, others in enumerate(graph.loose) for b in others}
-    statistics = run.statistics
-    graph.extend(
-        partial(prefers_reverse, statistics)
-        if by_score and isinstance(statistics, TableStatistics)
-        else None
-    )
-    parents = graph.parent_lists()
-    arcs = zip(parents.other.tolist(), parents.owner.tolist(), strict=True)
-    directed = np.array([arc not in loose for arc in arcs], bool)
-    ends = np.array([parents.owner, parents.other])
-    links = searches.candidates.find(ends, ends[::-1])
+    graph = _propagated(run, searches, edges, store)
+    loose = graph.mark == LOOSE
+    if by_score and isinstance(run.statistics, TableStatistics):
+        graph.extend_by_score(partial(prefers_reverse, run.statistics))
+    else:
+        graph.extend()
+    parents, directed = graph.parent_lists(), ~loose[graph.mark == IN]
+    heads, tails = parents.owner, parents.other
+    links = np.array([searches.candidates.find(*ends) for ends in [(heads, tails), (tails, heads)]])
     log_p = searches.log_p[links].max(axis=0)
     strength = np.where(log_p == REQUIRED, np.nan, -log_p)
     return Learned(parents, directed, strength, searches.untested[links].all(axis=0))
+
+
+def some_dag(run: Run, searches: Searches, edges: np.ndarray, store: np.ndarray) -> Adjacency:
+    """The parents that `orient` would give without a score."""
+    graph = _propagated(run, searches, edges, store)
+    graph.extend()
+    return graph.parent_lists()
+
+
+def _propagated(run: Run, searches: Searches, edges: np.ndarray, store: np.ndarray) -> Pdag:
+    graph = Pdag(searches.candidates.where(edges), run.constraints)
+    graph.add_v_structures(store)
+    graph.propagate()
+    return graph
 
 
 def spanning_forest(run: Run, associates: Associates, by_score: bool = True) -> Learned:
@@ -53,10 +62,11 @@ def spanning_forest(run: Run, associates: Associates, by_score: bool = True) -> 
     sure = np.where(log_p < -2 * math.log(run.size), log_p, 0)
     matrix = csr_array((sure, (lists.owner, lists.other)), shape=(run.size, run.size))
     matrix.eliminate_zeros()
-    ends = np.array(csgraph.minimum_spanning_tree(matrix).nonzero(), np.int64)
+    a, b = csgraph.minimum_spanning_tree(matrix).nonzero()
     edges = log_p == REQUIRED
-    edges[lists.find(ends, ends[::-1])] = True
-    return orient(run, Searches.before_any_test(associates), edges, [], by_score)
+    edges[lists.find(a, b)] = edges[lists.find(b, a)] = True
+    no_store = np.empty((0, 3), np.int64)
+    return orient(run, Searches.before_any_test(associates), edges, no_store, by_score)
 
 
 def prefers_reverse(

@@ -18,6 +18,9 @@ from distmb.stats.work import Work
 
 Record = TypeVar("Record")  # a task's result: a named tuple of arrays, or one array
 
+# A task has a few variables at least, unless they come to so many rows; and it never has many.
+_FEW, _ROWS_A_TASK, _MANY = 5, 50_000, 48
+
 
 class Run:
     """A search's statistics and knowledge, where it runs, and the work that it has done."""
@@ -114,10 +117,14 @@ class Run:
         )
 
     def blocks(self, variables: np.ndarray | None = None) -> list[np.ndarray]:
-        """Few enough to keep overhead small, and enough to keep many workers busy."""
         todo = np.arange(self.size) if variables is None else variables
-        step = max(1, math.isqrt(len(todo)) // 2)
-        return [todo[start : start + step] for start in range(0, len(todo), step)]
+        return [todo[part] for part in self.parts(len(todo))]
+
+    def parts(self, count: int) -> list[slice]:
+        """Of so many variables: few enough to keep overhead small, and enough for many workers."""
+        shortest = min(_ROWS_A_TASK // max(self.statistics.rows, 1), _FEW)
+        step = min(max(1, shortest, math.isqrt(count) // 2), _MANY)
+        return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
     def label(self, variables: Any) -> str:
         first, last = (repr(self.statistics.names[variables[end]]) for end in (0, -1))
@@ -140,7 +147,7 @@ def join(records: Sequence[Any]) -> Any:
 
 
 def _concatenate(parts: Sequence[np.ndarray]) -> np.ndarray:
-    if parts[0].ndim == 1:
+    if parts[0].ndim == 1 or len({part.shape[1] for part in parts}) == 1:
         return np.concatenate(parts)
     shape = sum(map(len, parts)), max(part.shape[1] for part in parts)
     table, start = np.full(shape, -1, parts[0].dtype), 0

@@ -9,6 +9,7 @@ import numpy as np
 from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import REQUIRED, Associates
+from distmb.jit import kernel
 from distmb.learners.run import Run, join
 from distmb.stats.statistics import Statistics
 from distmb.stats.work import TESTS
@@ -29,7 +30,7 @@ def screen(run: Run, log_alpha: float) -> Associates:
     At the time limit, those found so far.
     """
     size = run.size
-    side = int(np.clip(size // 8, 16, 512))
+    side = int(np.clip(size // 8, 16, 1024))
     blocks = [range(start, min(start + side, size)) for start in range(0, size, side)]
     tiles = [(rows, columns) for i, rows in enumerate(blocks) for columns in blocks[i:]]
     most = side if run.statistics.exact else max(_FEWEST_A_TILE, MOST_ASSOCIATES * side // size)
@@ -48,14 +49,33 @@ def screen(run: Run, log_alpha: float) -> Associates:
 
 
 def associates_of(run: Run, found: list[Pairs]) -> Associates:
-    """Mutual lists of the required pairs and those found. Of a repeated pair, the first counts."""
+    """Mutual lists of the required pairs and those found, of which none may be found twice."""
     size, arcs = run.size, run.constraints.required
-    a, b, log_p = join([Pairs(arcs[:, 0], arcs[:, 1], np.full(len(arcs), REQUIRED)), *found])
-    keys = np.column_stack([a * size + b, b * size + a]).ravel()
-    keys, first = np.unique(keys, return_index=True)
-    owners, others = np.divmod(keys, size)
-    lists = Adjacency.of_sizes(np.bincount(owners, minlength=size), others)
-    return Associates(lists, log_p[first // 2])
+    a, b, log_p = join([Pairs(*np.empty((2, 0), np.int64), np.empty(0)), *found])
+    if len(arcs):
+        new = Adjacency.of_pairs(size, *arcs.T).both_ways().find(a, b) < 0
+        required = Pairs(arcs[:, 0], arcs[:, 1], np.full(len(arcs), REQUIRED))
+        a, b, log_p = join([Pairs(a[new], b[new], log_p[new]), required])
+    lists = Adjacency.unfilled(np.bincount(a, minlength=size) + np.bincount(b, minlength=size))
+    associates = Associates(lists, np.empty(len(lists.other)))
+    _deal(a, b, log_p, lists.start[:-1].copy(), associates)
+    return associates
+
+
+@kernel
+def _deal(
+    a: np.ndarray, b: np.ndarray, log_p: np.ndarray, ends: np.ndarray, out: Associates
+) -> None:
+    """Enter each pair in both its lists, by an insertion sort: tiles come in order."""
+    start, other = out.lists
+    for i in range(2 * len(a)):
+        v, u = (b[i // 2], a[i // 2]) if i % 2 else (a[i // 2], b[i // 2])
+        at = ends[v]
+        ends[v] += 1
+        while at > start[v] and other[at - 1] > u:
+            other[at], out.log_p[at] = other[at - 1], out.log_p[at - 1]
+            at -= 1
+        other[at], out.log_p[at] = u, log_p[i // 2]
 
 
 def _screen_tile(
@@ -66,24 +86,28 @@ def _screen_tile(
     tile: tuple[range, range],
 ) -> Pairs:
     ys, xs = (np.arange(side.start, side.stop) for side in tile)
-    pairs = xs > ys[:, None]
-    if constraints:
-        pairs &= constraints.allows_edge(ys[:, None], xs)
-    rows, columns = np.nonzero(pairs & statistics.may_depend(*tile, log_alpha))
-    statistics.test.work[TESTS] += np.count_nonzero(pairs) - len(rows)
-    nothing_given = np.empty((len(rows), 0))
-    tested = statistics.tests(xs[columns, None], ys[rows], nothing_given, log_alpha).log_p
-    statistics.note_untestable(ys[rows[np.isnan(tested)]], xs[columns[np.isnan(tested)]])
-    log_p = np.zeros(pairs.shape)
-    log_p[rows, columns] = tested
-    keep = log_p <= log_alpha
-    if max(keep.sum(axis=0).max(), keep.sum(axis=1).max()) > most:
-        keep &= _among_smallest(log_p, most) | _among_smallest(log_p.T, most).T
-    rows, columns = np.nonzero(keep)
-    return Pairs(ys[rows].astype(np.int32), xs[columns].astype(np.int32), log_p[keep])
+    possible = statistics.may_depend(*tile, log_alpha)
+    passed_over = possible.size - np.count_nonzero(possible)
+    if constraints or tile[0] == tile[1]:
+        pairs = (xs > ys[:, None]) & (not constraints or constraints.allows_edge(ys[:, None], xs))
+        passed_over = np.count_nonzero(pairs & ~possible)
+        possible &= pairs
+    statistics.test.work[TESTS] += passed_over
+    rows, columns = np.divmod(np.flatnonzero(possible), len(xs))
+    a, b = ys[rows], xs[columns]
+    log_p = statistics.tests(b[:, None], a, np.empty((len(a), 0)), log_alpha).log_p
+    statistics.note_untestable(a[np.isnan(log_p)], b[np.isnan(log_p)])
+    (kept,) = (log_p <= log_alpha).nonzero()
+    kept = kept[_among_smallest(log_p[kept], rows[kept], most) | _among_smallest(log_p[kept], columns[kept], most)]
+    return Pairs(a[kept].astype(np.int32), b[kept].astype(np.int32), log_p[kept])
 
 
-def _among_smallest(values: np.ndarray, count: int) -> np.ndarray:
-    among = np.zeros(values.shape, bool)
-    np.put_along_axis(among, np.argsort(values, kind="stable")[:, :count], True, axis=1)
+def _among_smallest(values: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    """Whether each value is among so many smallest of its group."""
+    sizes = np.bincount(groups)
+    among = sizes[groups] <= count
+    (crowded,) = (~among).nonzero()
+    crowded = crowded[np.lexsort((values[crowded], groups[crowded]))]
+    rank = np.arange(len(crowded)) - groups[crowded].searchsorted(groups[crowded])
+    among[crowded[rank < count]] = True
     return among

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from distmb.graph.adjacency import Adjacency
-from distmb.graph.cpdag import VStructure
 from distmb.graph.skeleton import Searches
 from distmb.learners.run import Run, join
 from distmb.local.colliders import NETWORK_LEVEL, collider_log_p
@@ -27,29 +26,26 @@ class Triples(NamedTuple):
     separators: np.ndarray
     on_record: np.ndarray
 
-    def take(self, which: np.ndarray) -> Triples:
+    def take(self, which: np.ndarray | slice) -> Triples:
         return Triples._make(field[which] for field in self)
 
 
 def v_structures(
     run: Run, searches: Searches, edges: np.ndarray, limits: Limits, confirm: bool = True
-) -> list[VStructure]:
-    """The V-structure store, strongest first. Each unshielded triple is examined once."""
+) -> np.ndarray:
+    """The V-structure store: rows of (parent, child, parent), strongest first."""
     triples = _unshielded_triples(run, searches, edges, limits)
     triples = triples.take((triples.separators != triples.child[:, None]).all(axis=1))
     if not (count := len(triples.a)):
-        return []
-    blocks = [
-        triples.take(part)
-        for part in np.array_split(np.arange(count), -(-count // _TRIPLES_A_TASK))
-    ]
+        return np.empty((0, 3), np.int64)
+    blocks = [triples.take(slice(i, i + _TRIPLES_A_TASK)) for i in range(0, count, _TRIPLES_A_TASK)]
     arguments = limits.log_alpha, confirm
     log_p = join(
         run.map("spouses", _examine, blocks, *arguments, label=lambda t: run.label(t.child))
     )
-    shown = np.count_nonzero(~np.isnan(log_p))
-    store = triples.take(np.argsort(log_p, kind="stable")[:shown])
-    return list(zip(store.a.tolist(), store.child.tolist(), store.b.tolist(), strict=True))
+    (shown,) = (~np.isnan(log_p)).nonzero()
+    shown = shown[log_p[shown].argsort(kind="stable")]
+    return np.column_stack([triples.a[shown], triples.child[shown], triples.b[shown]])
 
 
 def _unshielded_triples(run: Run, searches: Searches, edges: np.ndarray, limits: Limits) -> Triples:

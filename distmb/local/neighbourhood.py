@@ -72,10 +72,9 @@ def search_block(
     search: OneSided,
     block: np.ndarray,
 ) -> Search:
-    """Search for a run of consecutive targets. The results are in the order of their lists."""
-    bounds = associates.lists.start[block[0] : block[-1] + 2]
-    targets = np.repeat(block, np.diff(bounds))
-    links = bounds[0] + np.lexsort((associates.log_p[bounds[0] : bounds[-1]], targets))
+    """Search for some targets, which `associates` lists. The results are in the order of those lists."""
+    targets = np.repeat(block, associates.lists.degrees)
+    links = np.lexsort((associates.log_p, targets))
     candidates = associates.lists.other[links]
     found = search(
         statistics,

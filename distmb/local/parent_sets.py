@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distmb.jit import helper, kernel
-from distmb.stats.bits import popcount
+from distmb.jit import helper, kernel, popcount
 from distmb.stats.routines import Routine, gain
 from distmb.stats.workspace import Workspace
 

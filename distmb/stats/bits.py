@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from distmb.jit import compiled_as, helper, llvm
+from distmb.jit import helper, popcount
 
 # Bitsets are padded to whole passes of the vector loop, which then needs no scalar tail.
 _ROWS_PER_PASS = 1024
@@ -14,18 +12,6 @@ _ROWS_PER_PASS = 1024
 
 def words_for(rows: int) -> int:
     return -(-rows // _ROWS_PER_PASS) * _ROWS_PER_PASS // 64
-
-
-def popcount(word: int) -> int:
-    return int(np.bitwise_count(np.int64(word).view(np.uint64)))
-
-
-@llvm
-def _ctpop(context: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, args: builder.ctpop(args[0])
-
-
-compiled_as(popcount, lambda word: _ctpop(word))
 
 
 @helper

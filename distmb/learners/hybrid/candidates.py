@@ -9,7 +9,7 @@ import numpy as np
 from distmb.data import grid
 from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
-from distmb.graph.skeleton import Associates, Searches
+from distmb.graph.skeleton import Searches
 from distmb.graph.surroundings import Descendants
 from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.scoring import Round
@@ -18,6 +18,7 @@ from distmb.stats.scores.catalog import usual_score
 from distmb.stats.statistics import TableStatistics, indices
 
 _STANDARD_ERRORS = 5.0  # which a product of three independent columns seldom reaches
+_NEVER = 3  # the turn of an associate that is not proposed
 
 
 class _Proposals(NamedTuple):
@@ -25,30 +26,27 @@ class _Proposals(NamedTuple):
     parent: np.ndarray
 
 
-def strongest_first(associates: Associates) -> tuple[Adjacency, np.ndarray]:
-    """Each variable's associates in that order, and the link that each entry came from."""
-    links = np.lexsort((associates.log_p, associates.lists.owner))
-    return Adjacency(associates.lists.start, associates.lists.other[links]), links
-
-
-def first_proposals(ranked: Adjacency, links: np.ndarray, searches: Searches) -> Adjacency:
+def first_proposals(searches: Searches, strongest_first: np.ndarray) -> Adjacency:
     """Each variable's GenPC set, its strongest associates, then those whose set holds it."""
-    owner = ranked.owner
-    strong = np.arange(len(links)) - ranked.start[owner] < tuning.STRONGEST
-    turn = np.select(
-        [searches.kept[links], strong, searches.kept[searches.mirror()][links]], [0, 1, 2], 3
-    )
-    (chosen,) = (turn < 3).nonzero()
-    chosen = chosen[np.argsort(owner[chosen] * 3 + turn[chosen], kind="stable")]
-    return Adjacency.of_sizes(
-        np.bincount(owner[chosen], minlength=ranked.size), ranked.other[chosen]
-    )
+    lists, kept = searches.candidates, searches.candidates.where(searches.kept)
+    turn = np.full(len(lists.other), _NEVER, np.int8)
+    turn[lists.find(kept.other, kept.owner)] = 2
+    turn = turn[strongest_first]
+    for rank in range(tuning.STRONGEST):
+        turn[lists.start[:-1][lists.degrees > rank] + rank] = 1
+    turn[searches.kept[strongest_first]] = 0
+    is_chosen = turn != _NEVER
+    chosen = Adjacency(lists.start, strongest_first).where(is_chosen)
+    order = np.argsort(chosen.owner * _NEVER + turn[is_chosen], kind="stable")
+    return Adjacency(chosen.start, lists.other[chosen.other[order]])
 
 
 def joint_parents(run: Run, associates: Adjacency) -> dict[int, list[int]]:
     """For a few variables, two others that tell nothing of it alone but much together, as in XOR."""
     loneliest = np.sort(np.argsort(associates.degrees, kind="stable")[: tuning.JOINT_COLUMNS])
-    related = associates.find(loneliest[:, None], loneliest) >= 0
+    count = len(loneliest)
+    links = associates.find(loneliest.repeat(count), np.tile(loneliest, count))
+    related = links.reshape(count, count) >= 0
     (triples,) = run.map("widen", _find_triples, [loneliest], related, label=run.label)
     return {v: [a, b] for v, a, b in triples.tolist()}
 
@@ -82,8 +80,10 @@ def widen(
     """New candidates that would raise a variable's score, or nearly; proposed both ways."""
     if not len(variables):
         return Adjacency.empty(run.size)
+    candidates, ranked = candidates.select(variables), ranked.select(variables)
     blocks = [
-        (block, candidates.select(block), ranked.select(block)) for block in run.blocks(variables)
+        (variables[part], candidates.part(part), ranked.part(part))
+        for part in run.parts(len(variables))
     ]
     found = run.map(
         "widen",

@@ -15,7 +15,7 @@ from distmb.graph.adjacency import Adjacency
 from distmb.graph.families import Families
 from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.orders import poll
-from distmb.learners.hybrid.scoring import Round
+from distmb.learners.hybrid.scoring import Round, Standing
 from distmb.learners.run import Run
 
 
@@ -36,7 +36,7 @@ class Verdicts(NamedTuple):
 
 
 def judge_directions(
-    run: Run, this: Round, families: Families, parents: Adjacency, misfit: float
+    run: Run, this: Round, families: Families, standing: Standing, parents: Adjacency, misfit: float
 ) -> Verdicts:
     """`misfit` is in nats, over all rows."""
     by_shape = this.flexible[parents.owner] & this.flexible[parents.other]
@@ -44,7 +44,11 @@ def judge_directions(
         return Verdicts.none(parents)
     coolest = tuning.JUDGING_HEAT + tuning.HEAT_A_MISFIT * misfit
     heat = np.geomspace(3 * coolest, coolest, tuning.VOTING_SWEEPS)
-    votes = poll(run, this._replace(number=this.number + 1), families, heat, tuning.JUDGES)
+    near = np.zeros(run.size, bool)
+    near[parents.owner[by_shape]] = near[parents.other[by_shape]] = True
+    near = parents.with_neighbours(parents.with_neighbours(near))
+    this = this._replace(number=this.number + 1)
+    votes = poll(run, this, families, standing, near, heat, tuning.JUDGES)
     with np.errstate(invalid="ignore"):  # No judge may have kept an edge.
         firm = votes.direction(parents) >= tuning.FIRM
     return Verdicts(by_shape & firm, by_shape & ~firm)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,11 @@ from distmb.graph.adjacency import Adjacency
 from distmb.graph.consensus import Votes
 from distmb.graph.cpdag import compelled_arcs
 from distmb.graph.families import Families
+from distmb.graph.gates import Gated, Region
 from distmb.graph.merge import merge
-from distmb.graph.order_search import Links, anneal
-from distmb.graph.regions import Region, assemble, cut
+from distmb.graph.order_search import Links, anneal, best_sets
+from distmb.graph.regions import assemble, cut
+from distmb.graph.surroundings import Surroundings
 from distmb.learners.experiments import fixed_by_experiments
 from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.scoring import Round, Standing
@@ -23,48 +26,72 @@ from distmb.stats.statistics import Statistics, TableStatistics
 _NO_HEAT = np.empty(0)
 
 
-class _Task(NamedTuple):
-    """Some runs of annealing in one region. Each run's seed is a list of numbers."""
+class _Annealing(NamedTuple):
+    """What the tasks of one fan-out share."""
 
-    region: Region
-    seeds: list[list[int]]
+    parents: Adjacency  # the present graph
+    order: np.ndarray  # a topological order of it
+    heat: np.ndarray
+    runs: int
+    seed: tuple[int, int]
 
 
-class _Runs(NamedTuple):
-    """Where some runs ended, with a row for each run and a column for each of a region's variables."""
+class _Improved(NamedTuple):
+    """A row for each of a region's variables. The masks of candidates have a column for each run."""
 
-    places: np.ndarray  # of the chosen set, in the variable's list
-    before: np.ndarray  # masks of candidates
+    rank: np.ndarray  # of its set in the merged graph
+    before: np.ndarray
     neighbours: np.ndarray
 
 
 def improve(
     run: Run, this: Round, families: Families, standing: Standing, active: np.ndarray
-) -> np.ndarray:
-    """Anneal the active variables several times, and take the best of each part. Gives a choice.
+) -> tuple[np.ndarray, Surroundings]:
+    """Anneal the active variables several times, and take the best of each part.
 
-    Notes in `standing` where the runs ended.
+    Gives a choice and its graph, and notes in `standing` where the runs ended.
     """
     cases = run.data.rows * run.data.table.facts.worth
     sweeps = tuning.SWEEPS * this.effort * np.clip(cases / tuning.ROWS_A_SWEEP, 1, 8)
     heat = np.geomspace(max(10, cases / tuning.ROWS_A_DEGREE), 0.5, max(2, round(sweeps)))
-    regions, runs = _anneal(run, "order search", this, families, active, heat, tuning.RUNS)
-    for region, ended in zip(regions, runs, strict=True):
-        standing.rivals_before[region.variables] = ended.before.T
-        standing.rivals_neighbours[region.variables] = ended.neighbours.T
-    items = [(region, ended.places) for region, ended in zip(regions, runs, strict=True)]
-    merged = run.map("merge", _merge, items, label=lambda item: run.label(item[0].variables))
-    return assemble(families, families.best_under(this.around.parents), regions, merged)
+    present, regions = _regions(this, families, standing, active)
+    parts = run.map(
+        "order search",
+        _improve_region,
+        regions,
+        _annealing(this, heat, tuning.RUNS),
+        label=lambda region: run.label(region.variables),
+        returns=_Improved,
+    )
+    variables, found = join([region.variables for region in regions]), join(parts)
+    standing.rivals_before[variables] = found.before
+    standing.rivals_neighbours[variables] = found.neighbours
+    return assemble(families, present, _changed(families, present, variables, found.rank))
 
 
-def poll(run: Run, this: Round, families: Families, heat: np.ndarray, voters: int) -> Votes:
-    """The graphs that runs end in when they cool no further than this."""
-    everyone, present = np.ones(run.size, bool), families.best_under(this.around.parents)
-    regions, runs = _anneal(run, "consensus", this, families, everyone, heat, voters)
-    ballots = []
-    for voter in range(voters):
-        choice = assemble(families, present, regions, [ended.places[voter] for ended in runs])
-        ballots.append(families.parents(choice))
+def poll(
+    run: Run,
+    this: Round,
+    families: Families,
+    standing: Standing,
+    active: np.ndarray,
+    heat: np.ndarray,
+    voters: int,
+) -> Votes:
+    """The graphs that runs over the active variables end in, when they cool no further than this."""
+    present, regions = _regions(this, families, standing, active)
+    ranks = run.map(
+        "consensus",
+        _poll_region,
+        regions,
+        _annealing(this, heat, voters),
+        label=lambda region: run.label(region.variables),
+    )
+    variables = join([region.variables for region in regions])
+    # A ballot may have a rare cycle through two regions. The count lets none through.
+    ballots = [
+        families.parents(_changed(families, present, variables, rank)) for rank in join(ranks).T
+    ]
     compelled = run.map(
         "consensus", _compelled, ballots, run.constraints, this.flexible, label=lambda _: "a vote"
     )
@@ -72,67 +99,72 @@ def poll(run: Run, this: Round, families: Families, heat: np.ndarray, voters: in
     return Votes(voters, tails, heads, join(compelled))
 
 
-def _anneal(
-    run: Run,
-    phase: str,
-    this: Round,
-    families: Families,
-    active: np.ndarray,
-    heat: np.ndarray,
-    count: int,
-) -> tuple[list[Region], list[_Runs]]:
+def _regions(
+    this: Round, families: Families, standing: Standing, active: np.ndarray
+) -> tuple[np.ndarray, list[Region]]:
+    """The choice that stands for the present graph, and the regions of the active variables."""
+    present = best_sets(families, np.arange(len(active)), families.masks_of(this.around.parents))
     rng = np.random.default_rng([this.seed, this.number])
-    regions = cut(families, this.around, active, tuning.REGION, rng)
-    # Few regions would leave cores idle, so then their runs are shared among several tasks.
-    step = min(max(len(regions) // 4, 1), count)
-    tasks = [
-        _Task(
-            region, [[this.seed, this.number, r, i] for i in range(first, min(first + step, count))]
+    start, variables = cut(families, present, standing.descendants, active, tuning.REGION, rng)
+    chosen, ranks = families.select(variables), (present - families.sets.start[:-1])[variables]
+    parts = map(slice, start[:-1].tolist(), start[1:].tolist())
+    return present, [Region(variables[part], chosen.part(part), ranks[part]) for part in parts]
+
+
+def _annealing(this: Round, heat: np.ndarray, runs: int) -> _Annealing:
+    around = this.around
+    return _Annealing(around.parents, around.order(), heat, runs, (this.seed, this.number))
+
+
+def _changed(
+    families: Families, choice: np.ndarray, variables: np.ndarray, ranks: np.ndarray
+) -> np.ndarray:
+    choice = choice.copy()
+    choice[variables] = families.sets.start[variables] + ranks
+    return choice
+
+
+class _Runs:
+    """Where a region's runs ended. The arrays have a column for each run."""
+
+    def __init__(self, annealing: _Annealing, region: Region) -> None:
+        self.gated = Gated.of(region, annealing.parents, annealing.order)
+        families = self.gated.families
+        rng = np.random.default_rng([*annealing.seed, region.variables[0]])
+        self._anneal = partial(
+            anneal, families, Links.of(families), self.gated.order(annealing.order), rng=rng
         )
-        for r, region in enumerate(regions)
-        for first in range(0, count, step)
-    ]
-    found = run.map(
-        phase,
-        _anneal_region,
-        tasks,
-        heat,
-        label=lambda task: run.label(task.region.variables),
-        returns=_Runs,
+        ends = [self._anneal(annealing.heat) for _ in range(annealing.runs)]
+        self.choices, self.earliness = map(np.column_stack, zip(*ends, strict=True))
+
+    def merged(self) -> np.ndarray:
+        """A choice that is no worse than any run's, or than the present order's."""
+        present, _ = self._anneal(_NO_HEAT)
+        return merge(self.gated.families, [present, *self.choices.T])
+
+
+def _improve_region(statistics: Statistics, annealing: _Annealing, region: Region) -> _Improved:
+    runs = _Runs(annealing, region)
+    gated, (candidates, sets, _) = runs.gated, region.families
+    owner, insider = candidates.owner, gated.number[candidates.other]
+
+    gates, earliness = gated.families.candidates, runs.earliness
+    gates_before = gates.masks_of(earliness[gates.other] > earliness[gates.owner])
+    before = candidates.masks_of(gated.needs[:, None] & ~gates_before[owner] == 0)
+
+    parents = sets.other[sets.start[:-1, None] + gated.rank[runs.choices]]
+    is_child = np.where(
+        insider[:, None] >= 0,
+        parents[insider] & region.families.bits(insider.clip(0), region.variables[owner])[:, None] != 0,
+        annealing.parents.find(candidates.other, region.variables[owner])[:, None] >= 0,
     )
-    each = len(tasks) // len(regions)
-    return regions, [join(found[start : start + each]) for start in range(0, len(found), each)]
+    return _Improved(gated.rank[runs.merged()], before, parents | candidates.masks_of(is_child))
 
 
-def _anneal_region(statistics: Statistics, heat: np.ndarray, task: _Task) -> _Runs:
-    region = task.region
-    families, places = region.alone()
-    links, order, runs = Links.of(families), region.place.argsort(), []
-    inside, owner, other = region.inside(), families.candidates.owner, families.candidates.other
-    for seed in task.seeds:
-        choice, earliness = anneal(families, links, order, heat, np.random.default_rng(seed))
-        before = np.where(inside, earliness[other] > earliness[owner], region.comes_first)
-        is_parent = families.members(
-            region.families.sets.other[region.families.sets.start[:-1] + places[choice]]
-        )
-        is_child = (
-            np.isin(other * len(order) + owner, (owner * len(order) + other)[is_parent & inside])
-            & inside
-        )
-        masks = families.masks_of(before), families.masks_of(is_parent | is_child)
-        runs.append(_Runs(places[choice][None].astype(np.int16), masks[0][None], masks[1][None]))
-    return join(runs)
-
-
-def _merge(statistics: Statistics, item: tuple[Region, np.ndarray]) -> np.ndarray:
-    region, runs = item
-    families, places = region.alone()
-    order, rng = region.place.argsort(), np.random.default_rng(0)
-    present, _ = anneal(families, Links.of(families), order, _NO_HEAT, rng)
-    # From places in the full lists to places among the sets that the region may use.
-    keys = families.sets.owner << 16 | places
-    choices = keys.searchsorted(np.arange(len(region.variables)) << 16 | runs)
-    return places[merge(families, [present, *choices])].astype(np.int16)
+def _poll_region(statistics: Statistics, annealing: _Annealing, region: Region) -> np.ndarray:
+    """The rank of each variable's set, with a column for each voter."""
+    runs = _Runs(annealing, region)
+    return runs.gated.rank[runs.choices]
 
 
 def _compelled(

@@ -18,6 +18,8 @@ from distmb.local.parent_sets import MOST_CANDIDATES, Offers, Problem, Sets, par
 from distmb.stats.scores.catalog import usual_score
 from distmb.stats.statistics import TableStatistics, indices
 
+_BITS = 1 << np.arange(MOST_CANDIDATES)
+
 
 class Round(NamedTuple):
     """What all the tasks of one round share."""
@@ -43,13 +45,14 @@ class Standing(NamedTuple):
 
     moved: np.ndarray  # It has a new place in the graph, or in a rival worth a look.
     is_flexible: np.ndarray  # Its known sets have the flexible score.
+    descendants: np.ndarray  # a mask of its candidates, as of its last visit
     rivals_before: np.ndarray
     rivals_neighbours: np.ndarray
 
     @classmethod
     def at_start(cls, size: int) -> Standing:
         rivals = np.zeros((2, size, tuning.RUNS), np.int64)
-        return cls(np.ones(size, bool), np.zeros(size, bool), *rivals)
+        return cls(np.ones(size, bool), np.zeros(size, bool), np.zeros(size, np.int64), *rivals)
 
 
 class _Block(NamedTuple):
@@ -69,6 +72,7 @@ class _Scored(NamedTuple):
     set_counts: np.ndarray
     masks: np.ndarray
     values: np.ndarray
+    descendants: np.ndarray
 
 
 def score_families(
@@ -82,14 +86,16 @@ def score_families(
     """Add the proposed candidates, and search these variables again. Updates `standing`."""
     if not len(variables):
         return known
+    chosen, proposed = known.select(variables), proposals.select(variables)
+    theirs = [by_variable[variables] for by_variable in standing]
     blocks = [
         _Block(
-            block,
-            known.select(block),
-            proposals.select(block),
-            Standing._make(a[block] for a in standing),
+            variables[part],
+            chosen.part(part),
+            proposed.part(part),
+            Standing._make([by_variable[part] for by_variable in theirs]),
         )
-        for block in run.blocks(variables)
+        for part in run.parts(len(variables))
     ]
     parts = run.map(
         "parent sets",
@@ -102,6 +108,7 @@ def score_families(
     )
     new: _Scored = join(parts)
     standing.moved[variables], standing.is_flexible[variables] = False, this.flexible[variables]
+    standing.descendants[variables] = new.descendants
     candidates = Adjacency.of_sizes(new.candidate_counts, new.candidates)
     return known.updated(
         variables, Families(candidates, Adjacency.of_sizes(new.set_counts, new.masks), new.values)
@@ -112,22 +119,23 @@ def _score_block(
     statistics: TableStatistics, this: Round, constraints: Constraints, block: _Block
 ) -> _Scored:
     descendants, standing = Descendants(this.around), block.standing
-    lists, found = [], []
+    lists, found, masks = [], [], []
     for i, v in enumerate(block.variables.tolist()):
         old = block.known.candidates.of(i).tolist()
         candidates = _candidates(this, constraints, v, old, block.proposals.of(i).tolist())
         sets = Sets(block.known.sets.of(i), block.known.values[block.known.sets.span(i)])
         if standing.is_flexible[i] != this.flexible[v]:
             sets = Sets.none()
+        below = int(descendants.among(v, candidates) @ _BITS[: len(candidates)])
         if standing.moved[i] or len(candidates) > len(old) or not len(sets.masks):
-            below = descendants.among(v, candidates)
             rivals = Rivals(standing.rivals_before[i], standing.rivals_neighbours[i])
             sets = _search(statistics, this, constraints, v, candidates, below, rivals, sets)
         lists.append(candidates)
         found.append(sets)
+        masks.append(below)
     counts = indices([len(sets.masks) for sets in found])
     return _Scored(
-        indices([len(candidates) for candidates in lists]), join(lists), counts, *join(found)
+        indices([len(candidates) for candidates in lists]), join(lists), counts, *join(found), indices(masks)
     )
 
 
@@ -159,7 +167,7 @@ def _search(
     constraints: Constraints,
     v: int,
     candidates: np.ndarray,
-    below: np.ndarray,
+    below: int,
     rivals: Rivals,
     known: Sets,
 ) -> Sets:
@@ -171,9 +179,9 @@ def _search(
     together = sum(bit.get(u, 0) for u in this.joint.get(v, ()))
     seeds = [present, required | together, present | together]
     seeds = indices([mask for mask in seeds if mask.bit_count() <= constraints.max_parents])
-    now = sum(b for b, is_below in zip(bit.values(), below.tolist(), strict=True) if not is_below)
+    everyone = (1 << len(candidates)) - 1
     near = [bit[u] for u in (*parents, *children) if u in bit]
-    offers = _offers(this, now, near, rivals, everyone=sum(bit.values()))
+    offers = _offers(this, everyone & ~below, near, rivals, everyone)
     # Parents that act jointly need a search of pairs, however large the tables of those are.
     levels = statistics.table.levels
     cells = levels[v] * levels[candidates].mean() ** 2 if len(candidates) else 0
@@ -242,4 +250,4 @@ def _offers(this: Round, now: int, neighbours: list[int], rivals: Rivals, everyo
 def _random_masks(seed: int, number: int, count: int) -> np.ndarray:
     """From sparse to half full."""
     draws = np.random.default_rng([seed, number]).random((count, MOST_CANDIDATES))
-    return (draws < np.linspace(0.1, 0.5, count)[:, None]) @ (1 << np.arange(MOST_CANDIDATES))
+    return (draws < np.linspace(0.1, 0.5, count)[:, None]) @ _BITS

@@ -14,13 +14,13 @@ from distmb.graph.families import Families
 from distmb.graph.skeleton import REQUIRED, Associates, Searches, symmetry_check
 from distmb.graph.surroundings import Surroundings
 from distmb.learners.hybrid import tuning
-from distmb.learners.hybrid.candidates import first_proposals, joint_parents, strongest_first, widen
+from distmb.learners.hybrid.candidates import first_proposals, joint_parents, widen
 from distmb.learners.hybrid.directions import Verdicts, judge_directions
 from distmb.learners.hybrid.misfit import find_misfits, misfit_left
 from distmb.learners.hybrid.orders import improve, poll
 from distmb.learners.hybrid.scoring import Round, Standing, score_families
 from distmb.learners.ibn_mb import search_neighbours
-from distmb.learners.orientation import orient, spanning_forest
+from distmb.learners.orientation import some_dag, spanning_forest
 from distmb.learners.run import Run
 from distmb.learners.screen import screen
 from distmb.learners.v_structures import MOST_TRIPLES, v_structures
@@ -65,7 +65,7 @@ def search(run: Run, options: Options) -> Iterator[State]:
     except OutOfTime:
         yield State.undecided(spanning_forest(run, associates, by_score=False).parents, 0.0, nobody)
         raise
-    parents = orient(run, searches, edges, store, by_score=False).parents
+    parents = some_dag(run, searches, edges, store)
     penalty = math.log(run.size * options.width / _edges_expected(searches, edges, options.width))
     yield State.undecided(parents, penalty, nobody)
 
@@ -100,8 +100,9 @@ class _Climb:
         effort: float,
     ) -> None:
         self.run = run
-        self.ranked, links = strongest_first(associates)
-        self.proposals = first_proposals(self.ranked, links, searches)
+        links = associates.strongest_first()
+        self.ranked = Adjacency(associates.lists.start, associates.lists.other[links])
+        self.proposals = first_proposals(searches, links)
         self.families, self.standing = Families.empty(run.size), Standing.at_start(run.size)
         joint, nobody = joint_parents(run, associates.lists), np.zeros(run.size, bool)
         self.this = Round(0, run.seed, penalty, effort, Surroundings.of(parents), nobody, joint)
@@ -135,12 +136,12 @@ class _Climb:
     def search_orders(self, scored: np.ndarray) -> None:
         """Anneal the variables within two edges of those that have new sets."""
         self.active = self.parents.with_neighbours(self.parents.with_neighbours(scored))
-        choice = improve(self.run, self.this, self.families, self.standing, self.active)
-        parents, score = self.families.parents(choice), self.families.values[choice].sum()
+        choice, around = improve(self.run, self.this, self.families, self.standing, self.active)
+        parents, score = around.parents, self.families.values[choice].sum()
         is_idle = abs(score - self.score) < tuning.CONVERGED * self.run.size
         self.score, self.idle_rounds = score, self.idle_rounds + 1 if is_idle else 0
         self.changed = parents.differs(self.parents) & (not is_idle)
-        self.this = self.this._replace(around=Surroundings.of(parents))
+        self.this = self.this._replace(around=around)
 
     def charge_for_misfit(self) -> None:
         """Raise the price of an edge by what it could gain from mending a wrong model."""
@@ -159,25 +160,26 @@ class _Climb:
         candidates, standing = self.families.candidates, self.standing
         unsettled = np.flatnonzero(self.changed | (self.this.number == 0))
         self.proposals = widen(self.run, self.this, unsettled, candidates, self.ranked)
-        is_neighbour = self.parents.both_ways().find(candidates.owner, candidates.other) >= 0
-        neighbours = self.families.masks_of(is_neighbour)
-        disputed = (standing.rivals_neighbours != neighbours[:, None]).any(axis=1)
-        standing.moved[:] = self.changed | (self.active & disputed & _in_triangles(self.parents))
+        (tangled,) = (self.active & _in_triangles(self.parents)).nonzero()
+        parents, children = map(self.families.masks_of, self.this.around)
+        disputed = standing.rivals_neighbours[tangled] != (parents | children)[tangled, None]
+        standing.moved[:] = self.changed
+        standing.moved[tangled[disputed.any(axis=1)]] = True
 
     def vote(self) -> State:
         """The very best graph owes some arcs to noise, and its neighbours seldom share those."""
         run, this = self.run, self.this._replace(number=tuning.MOST_ROUNDS)
         heat = np.geomspace(*tuning.VOTING_HEAT, tuning.VOTING_SWEEPS)
-        votes = poll(run, this, self.families, heat, tuning.VOTERS)
+        votes = poll(run, this, self.families, self.standing, np.ones(run.size, bool), heat, tuning.VOTERS)
         parents = consensus(votes, run.size, run.constraints)
-        verdicts = judge_directions(run, this, self.families, parents, self.misfit)
+        verdicts = judge_directions(run, this, self.families, self.standing, parents, self.misfit)
         return State(parents, this.penalty, this.flexible, verdicts)
 
 
 def _in_triangles(parents: Adjacency) -> np.ndarray:
     """A wrong order needs extra edges, and those close triangles."""
     a, child, b = parents.two_links()
-    closed = parents.both_ways().find(a, b) >= 0
+    closed = (parents.find(a, b) >= 0) | (parents.find(b, a) >= 0)
     found = np.zeros(parents.size, bool)
     found[a[closed]] = found[child[closed]] = found[b[closed]] = True
     return found
@@ -185,13 +187,15 @@ def _in_triangles(parents: Adjacency) -> np.ndarray:
 
 def _starting_edges(searches: Searches) -> np.ndarray:
     """IBN-MB's skeleton, less the crowds: a hidden cause leaves all its effects joined."""
-    edges, lists = symmetry_check(searches), searches.candidates
-    degrees = lists.where(edges).degrees
-    least, most = np.sort([degrees[lists.owner], degrees[lists.other]], axis=0)
-    doubtful = searches.untested & searches.untested[searches.mirror()] & (least > tuning.CROWD)
+    edges = symmetry_check(searches)
+    (links,), skeleton = edges.nonzero(), searches.candidates.where(edges)
+    a, b, untested = skeleton.owner, skeleton.other, searches.untested[links]
+    degrees = skeleton.degrees[a], skeleton.degrees[b]
+    doubtful = untested & untested[skeleton.find(b, a)] & (np.minimum(*degrees) > tuning.CROWD)
     # The spouse search grows with the square of a degree. A score finds a hub's edges again.
-    costly = (most > MOST_TRIPLES / max(1, edges.sum())) & (searches.log_p != REQUIRED)
-    return edges & ~doubtful & ~costly
+    costly = np.maximum(*degrees) > MOST_TRIPLES / max(1, len(links))
+    edges[links[doubtful | (costly & (searches.log_p[links] != REQUIRED))]] = False
+    return edges
 
 
 def _edges_expected(searches: Searches, edges: np.ndarray, width: int) -> float:

@@ -45,7 +45,7 @@ JOINT_COLUMNS, JOINT_ROWS = 96, 1000  # in the search for XOR, which is cubic in
 RUNS, SWEEPS = 4, 20  # Several short runs, merged, beat a long one.
 ROWS_A_DEGREE = 25  # Scores grow with the rows, and so do the barriers between good orders.
 ROWS_A_SWEEP = 10_000  # Beside scores on more rows, sweeps cost next to nothing.
-REGION = 2048  # variables; in smaller regions too many edges cross the border.
+REGION = 512  # variables; in smaller regions too many loose arcs cross the border.
 
 # Stopping.
 CONVERGED = 0.02  # nats a variable: a round that gains less is idle.

@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distmb.jit import helper, kernel
+from distmb.jit import helper, kernel, popcount
 from distmb.model.inference.relevance import Structure
-from distmb.stats.bits import popcount
 
 _BITS = 32  # used of each word, which keeps clear of its sign
 _DONE = -1.0  # in place of the cost of a variable that is a target, or eliminated
