@@ -9,6 +9,7 @@ with sleeps for tasks and blank messages of the recorded sizes, so it needs few 
 import argparse
 import heapq
 import math
+import pickle
 import socket
 from collections import Counter, defaultdict
 from contextlib import contextmanager
@@ -42,7 +43,15 @@ BYTES_A_SECOND = 1.25e9  # The projection assumes links of 10 Gbit/s.
 class Item(NamedTuple):
     seconds: float
     item_bytes: int
-    result_bytes: list[int]  # of each array
+    result_bytes: int
+    packing_seconds: float  # for the driver to pickle the item and unpickle its result
+
+    @classmethod
+    def of(cls, seconds, item, result):
+        returned, start = dumps(result), perf_counter()
+        sent = dumps(item)
+        pickle.loads(returned)
+        return cls(seconds, len(sent), len(returned), perf_counter() - start)
 
 
 @dataclass
@@ -52,6 +61,10 @@ class Map:
     shared: list[int]  # places in `Recording.shared_bytes`
     argument_bytes: int
     items: list[Item] = field(default_factory=list)
+
+    @property
+    def packing_seconds(self):
+        return sum(item.packing_seconds for item in self.items)
 
 
 @dataclass
@@ -94,8 +107,7 @@ class Recorder(Threads):
             for outcomes in super().run(work):
                 for position, result, seconds, error in outcomes:
                     if error is None:
-                        sizes = [np.asarray(array).nbytes for array in result]
-                        this.items.append(Item(seconds, len(dumps(items[position])), sizes))
+                        this.items.append(Item.of(seconds, items[position], result))
                 yield outcomes
         finally:
             self.last_map_ended = perf_counter()
@@ -132,7 +144,7 @@ def show_span(recording):
                 "driver before": each.driver_seconds,
                 "arguments, MB": each.argument_bytes / 1e6,
                 "items, MB": sum(item.item_bytes for item in each.items) / 1e6,
-                "results, MB": sum(sum(item.result_bytes) for item in each.items) / 1e6,
+                "results, MB": sum(item.result_bytes for item in each.items) / 1e6,
             }
         )
     show("Recorded, in seconds", [{"phase": name, **sums} for name, sums in phases.items()])
@@ -164,7 +176,7 @@ def blank(nbytes):
 def pretend(*arguments):
     seconds, _, result_bytes = arguments[-1]
     sleep(seconds)
-    return tuple(map(blank, result_bytes))
+    return (bytes(result_bytes),)
 
 
 def replay(recording):
@@ -172,12 +184,13 @@ def replay(recording):
     seconds = []
     with cluster_client(WORKERS, THREADS) as client, open_runner(client=client) as runner:
         table = runner.share(blank(recording.shared_bytes[0]))
-        runner.map("first transfer", pretend, [(0.1, b"", [])] * runner.width, table)
+        runner.map("first transfer", pretend, [(0.1, b"", 0)] * runner.width, table)
         handles = {0: table}
         for each in recording.maps:
             items = [(i.seconds, bytes(i.item_bytes), i.result_bytes) for i in each.items]
             sleep(each.driver_seconds)
             start = perf_counter()
+            sleep(each.packing_seconds)  # Blank messages take none.
             for place in each.shared:
                 if place not in handles:
                     handles[place] = runner.share(blank(recording.shared_bytes[place]))
@@ -193,7 +206,9 @@ def show_replay(recording, seconds):
     for each, measured in zip(recording.maps, seconds, strict=True):
         lengths = [item.seconds for item in each.items]
         ideal = max(*lengths, sum(lengths) / threads)
-        phases[each.phase].update({"maps": 1, "at best": ideal, "measured": measured})
+        phases[each.phase].update(
+            {"maps": 1, "at best": ideal, "packing": each.packing_seconds, "measured": measured}
+        )
     rows = [{"phase": name, **sums} for name, sums in phases.items()]
     show(f"Replay on {WORKERS} workers of {THREADS} threads, in seconds", rows)
     one, many = recording.one_thread_seconds, recording.driver_seconds + sum(seconds)
@@ -243,8 +258,8 @@ def simulate(recording, cores, seconds_a_batch):
         item_seconds[each.phase] = np.mean(lengths)
         # One worker serves the arguments to all that get a batch. The rest passes the scheduler.
         nbytes = each.argument_bytes * min(workers, len(lengths))
-        nbytes += sum(item.item_bytes + sum(item.result_bytes) for item in each.items)
-        total += nbytes / BYTES_A_SECOND
+        nbytes += sum(item.item_bytes + item.result_bytes for item in each.items)
+        total += nbytes / BYTES_A_SECOND + each.packing_seconds
     return total
 
 

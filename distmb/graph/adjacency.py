@@ -116,7 +116,9 @@ class Adjacency(NamedTuple):
     def both_ways(self) -> Adjacency:
         """Of a DAG's parents: its skeleton."""
         owner, other = self.owner, self.other
-        return Adjacency.of_pairs(self.size, np.concatenate([owner, other]), np.concatenate([other, owner]))
+        return Adjacency.of_pairs(
+            self.size, np.concatenate([owner, other]), np.concatenate([other, owner])
+        )
 
     def with_neighbours(self, chosen: np.ndarray) -> np.ndarray:
         """A mask of variables, widened by one link in either direction."""

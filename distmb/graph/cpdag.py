@@ -94,7 +94,9 @@ class Pdag:
                 a, b = int(self._owner[link]), int(self.skeleton.other[link])
                 parents = self._parents_of(a), self._parents_of(b)
                 is_reversed = parents[0] != parents[1] and prefers_reverse(a, b, *parents)
-                _propagate(self._graph, np.array([self._graph.mirror[link] if is_reversed else link]))
+                _propagate(
+                    self._graph, np.array([self._graph.mirror[link] if is_reversed else link])
+                )
 
     def parent_lists(self) -> Adjacency:
         return self.skeleton.where(self.mark == IN)

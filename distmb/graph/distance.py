@@ -24,7 +24,9 @@ def cpdag_arcs(arcs: Collection[NamedArc]) -> set[NamedArc]:
     parents = Adjacency.of_pairs(len(names), heads, tails)
     graph = equivalence_class(skeleton, parents, Constraints.none(len(names)))
     arrows = skeleton.where(np.isin(graph.mark, [LOOSE, OUT]))
-    return {(name, names[b]) for name, heads in zip(names, arrows.lists(), strict=True) for b in heads}
+    return {
+        (name, names[b]) for name, heads in zip(names, arrows.lists(), strict=True) for b in heads
+    }
 
 
 def compare(learned: Collection[NamedArc], true: Collection[NamedArc]) -> dict[str, float]:

@@ -104,6 +104,8 @@ def assemble(
         knot = around.strong_components()
         suspects = heads[knot[heads] == knot[tails]]
         suspects = suspects[np.lexsort((gain[cluster[suspects]], knot[suspects]))]
-        first, end = (knot[suspects].searchsorted(knot[suspects], side) for side in ("left", "right"))
+        first, end = (
+            knot[suspects].searchsorted(knot[suspects], side) for side in ("left", "right")
+        )
         culprits = suspects[np.arange(len(suspects)) - first < _UNDONE * (end - first)]
         after = np.where(np.isin(cluster, cluster[culprits]), before, after)

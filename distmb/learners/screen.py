@@ -98,7 +98,10 @@ def _screen_tile(
     log_p = statistics.tests(b[:, None], a, np.empty((len(a), 0)), log_alpha).log_p
     statistics.note_untestable(a[np.isnan(log_p)], b[np.isnan(log_p)])
     (kept,) = (log_p <= log_alpha).nonzero()
-    kept = kept[_among_smallest(log_p[kept], rows[kept], most) | _among_smallest(log_p[kept], columns[kept], most)]
+    kept = kept[
+        _among_smallest(log_p[kept], rows[kept], most)
+        | _among_smallest(log_p[kept], columns[kept], most)
+    ]
     return Pairs(a[kept].astype(np.int32), b[kept].astype(np.int32), log_p[kept])
 
 

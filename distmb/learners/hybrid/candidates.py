@@ -62,16 +62,25 @@ def _find_triples(
     z, _ = grid.centre(codes, np.float32)
     z = (z / (z.std(axis=1, keepdims=True) + np.float32(1e-6))).clip(-2.5, 2.5)
     apart, triples = ~related & ~np.eye(len(z), dtype=bool), []
+    sums = _sums_of_products(z)
     for v in range(len(z)):
-        (others,) = apart[v].nonzero()
-        products = abs((z[others] * z[v]) @ z[others].T)
-        np.fill_diagonal(products, 0)
-        if len(others):
-            a, b = others[list(np.unravel_index(products.argmax(), products.shape))]
-            each = z[v] * z[a] * z[b]
-            if products.max() > _STANDARD_ERRORS * np.sqrt(each @ each / table.facts.worth):
-                triples.append(variables[[v, a, b]])
+        products = sums[v] * np.outer(apart[v], apart[v])
+        a, b = np.unravel_index(products.argmax(), products.shape)
+        each = z[v] * z[a] * z[b]
+        if products[a, b] > _STANDARD_ERRORS * np.sqrt(each @ each / table.facts.worth):
+            triples.append(variables[[v, a, b]])
     return indices(triples).reshape(-1, 3)
+
+
+def _sums_of_products(z: np.ndarray) -> np.ndarray:
+    """The size of that sum for every three different rows. Each is worked out only once or twice."""
+    sums = np.zeros((len(z),) * 3, np.float32)
+    for v in range(len(z)):
+        later = slice(v + 1, None)
+        block = abs((z[later] * z[v]) @ z[later].T)
+        np.fill_diagonal(block, 0)
+        sums[v, later, later] = sums[later, v, later] = sums[later, later, v] = block
+    return sums
 
 
 def widen(

@@ -155,7 +155,8 @@ def _improve_region(statistics: Statistics, annealing: _Annealing, region: Regio
     parents = sets.other[sets.start[:-1, None] + gated.rank[runs.choices]]
     is_child = np.where(
         insider[:, None] >= 0,
-        parents[insider] & region.families.bits(insider.clip(0), region.variables[owner])[:, None] != 0,
+        parents[insider] & region.families.bits(insider.clip(0), region.variables[owner])[:, None]
+        != 0,
         annealing.parents.find(candidates.other, region.variables[owner])[:, None] >= 0,
     )
     return _Improved(gated.rank[runs.merged()], before, parents | candidates.masks_of(is_child))

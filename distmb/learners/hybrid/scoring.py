@@ -135,7 +135,11 @@ def _score_block(
         masks.append(below)
     counts = indices([len(sets.masks) for sets in found])
     return _Scored(
-        indices([len(candidates) for candidates in lists]), join(lists), counts, *join(found), indices(masks)
+        indices([len(candidates) for candidates in lists]),
+        join(lists),
+        counts,
+        *join(found),
+        indices(masks),
     )
 
 

@@ -138,9 +138,11 @@ class _Climb:
         self.active = self.parents.with_neighbours(self.parents.with_neighbours(scored))
         choice, around = improve(self.run, self.this, self.families, self.standing, self.active)
         parents, score = around.parents, self.families.values[choice].sum()
-        is_idle = abs(score - self.score) < tuning.CONVERGED * self.run.size
+        changed, size = parents.differs(self.parents), self.run.size
+        is_idle = abs(score - self.score) < tuning.CONVERGED * size
+        is_idle |= self.score > -math.inf and changed.sum() < int(tuning.FEW_CHANGES * size)
         self.score, self.idle_rounds = score, self.idle_rounds + 1 if is_idle else 0
-        self.changed = parents.differs(self.parents) & (not is_idle)
+        self.changed = changed & (not is_idle)
         self.this = self.this._replace(around=around)
 
     def charge_for_misfit(self) -> None:
@@ -153,7 +155,9 @@ class _Climb:
             self.score, self.idle_rounds, self.changed = -math.inf, 0, np.ones(self.run.size, bool)
 
     def has_converged(self) -> bool:
-        return self.idle_rounds > tuning.IDLE_ROUNDS + tuning.IDLE_VARIABLES // self.run.size
+        size = self.run.size
+        usual = min(tuning.IDLE_ROUNDS, tuning.MOST_IDLE_VARIABLES // size)
+        return self.idle_rounds > usual + tuning.IDLE_VARIABLES // size
 
     def widen_candidates(self) -> None:
         """Propose more where the graph changed. Where it is tangled, look at the rivals too."""
@@ -170,7 +174,9 @@ class _Climb:
         """The very best graph owes some arcs to noise, and its neighbours seldom share those."""
         run, this = self.run, self.this._replace(number=tuning.MOST_ROUNDS)
         heat = np.geomspace(*tuning.VOTING_HEAT, tuning.VOTING_SWEEPS)
-        votes = poll(run, this, self.families, self.standing, np.ones(run.size, bool), heat, tuning.VOTERS)
+        votes = poll(
+            run, this, self.families, self.standing, np.ones(run.size, bool), heat, tuning.VOTERS
+        )
         parents = consensus(votes, run.size, run.constraints)
         verdicts = judge_directions(run, this, self.families, self.standing, parents, self.misfit)
         return State(parents, this.penalty, this.flexible, verdicts)

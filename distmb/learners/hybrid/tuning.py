@@ -48,9 +48,11 @@ ROWS_A_SWEEP = 10_000  # Beside scores on more rows, sweeps cost next to nothing
 REGION = 512  # variables; in smaller regions too many loose arcs cross the border.
 
 # Stopping.
-CONVERGED = 0.02  # nats a variable: a round that gains less is idle.
+CONVERGED = 0.02  # nats a variable: a round that gains less is idle,
+FEW_CHANGES = 0.002  # and so is one that changes the parents of a smaller share of the variables.
 IDLE_ROUNDS = 2  # in a row are borne, since each one's rivals bring new sets;
 IDLE_VARIABLES = 150  # in a small table, where rounds are cheap, also as many as visit so many.
+MOST_IDLE_VARIABLES = 2000  # In a large one, a round that finds so little is evidence enough.
 MOST_ROUNDS = 30  # a guard; searches converge in 3 to 15.
 SKETCH_ROUNDS = 2  # for the network that fills blanks.
 

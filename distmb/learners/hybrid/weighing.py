@@ -46,9 +46,10 @@ def _gains(
     run: Run, parents: Adjacency, flexible: np.ndarray, blanks: dict[int, np.ndarray]
 ) -> np.ndarray:
     items = []
-    for block in run.blocks():
-        own = parents.select(block)
-        needed = {v: blanks[v] for v in {*block.tolist(), *own.other.tolist()} & blanks.keys()}
+    for part in run.parts(run.size):
+        block, own = np.arange(part.start, part.stop), parents.part(part)
+        involved = {*block.tolist(), *own.other.tolist()} if blanks else set()
+        needed = {v: blanks[v] for v in involved & blanks.keys()}
         items.append((block, own, flexible[block], needed))
     return join(run.map("strengths", _gains_of_block, items, label=lambda item: run.label(item[0])))
 

@@ -1,4 +1,7 @@
-"""Pickles whose arrays arrive aligned, C-ordered and writable, or numba would compile again."""
+"""Pickles whose arrays arrive aligned, C-ordered and writable, or numba would compile again.
+
+Whole numbers travel in as few bytes as they need.
+"""
 
 from __future__ import annotations
 
@@ -13,14 +16,23 @@ import numpy as np
 
 LARGE_BYTES = 64 << 10  # An array of this size travels beside the pickle, and is not copied in.
 ALIGNMENT = 8
+WORTH_NARROWING = 256  # numbers; fewer take longer to look at than to send
 
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, obj: Any) -> Any:
         if type(obj) is np.ndarray:
+            if obj.dtype == np.int64 and obj.size >= WORTH_NARROWING:
+                narrow = np.min_scalar_type(min(obj.min(), ~obj.max(), -1))
+                if narrow != obj.dtype:
+                    return _widened, (obj.astype(narrow, order="C"),)
             ready = obj if obj.flags.c_contiguous and obj.flags.writeable else obj.copy()
             return ready.__reduce_ex__(5)
         return super().reducer_override(obj)
+
+
+def _widened(narrow: np.ndarray) -> np.ndarray:
+    return narrow.astype(np.int64)
 
 
 def dumps(value: Any, in_band: Callable[[pickle.PickleBuffer], bool] | None = None) -> bytes:

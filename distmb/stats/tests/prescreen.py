@@ -97,7 +97,9 @@ class _Side(NamedTuple):
     def of(cls, index: Index, side: range, by_level: bool) -> _Side:
         """Bitsets come variable by variable or, so that loops over them need no branch, by level."""
         variables = np.arange(side.start, side.stop)
-        variables = variables[~index.has_blanks[variables] & (index.levels[variables] <= BITSET_LEVELS)]
+        variables = variables[
+            ~index.has_blanks[variables] & (index.levels[variables] <= BITSET_LEVELS)
+        ]
         variables = variables[np.argsort(-index.levels[variables], kind="stable")]
         counts = index.levels[variables] - 1
         has = np.arange(counts.max(initial=0)) < counts[:, None]
