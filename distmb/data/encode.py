@@ -130,6 +130,10 @@ def encode(source: Any, *, types: Any = None, missing: Any = None, **options: An
         refuse_frequencies(table, given)
     table = library_size.correct(table, np.array([name not in given for name in table.names], bool))
     latest = {column.name: column for column in (*columns, *table.columns)}
+    if isinstance(source, pd.DataFrame) and source.columns.inferred_type != "string":
+        for label in source.columns.tolist():
+            if not isinstance(label, str) and str(label) in latest:
+                latest[str(label)] = replace(latest[str(label)], label=label)
     in_source_order = tuple(latest[name] for name in batches.names if name not in describing)
     transposed = bool(reading.get("transpose"))
     return Dataset(table, in_source_order, design, replace(notes, worth=worth), transposed)

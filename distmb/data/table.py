@@ -30,6 +30,7 @@ class Column:
     missing: float = 0.0
     reason: str = ""
     missing_codes: tuple[str | int | float, ...] = ()  # Such as 999; blank in new rows too.
+    label: Any = None  # The name as the user holds it, if that is not text.
 
 
 class Scale(NamedTuple):

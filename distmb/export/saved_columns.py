@@ -15,13 +15,15 @@ from distmb.data.table import Column, Level
 
 
 def to_saved(column: Column) -> Column:
-    return replace(column, levels=tuple(map(_encode, column.levels)))
+    label = None if column.label is None else _encode(column.label)
+    return replace(column, levels=tuple(map(_encode, column.levels)), label=label)
 
 
 def from_saved(saved: Column) -> Column:
     """The column with its own levels again, which must fit its kind."""
     try:
-        column = replace(saved, levels=tuple(map(_decode, saved.levels)))
+        label = None if saved.label is None else _decode(saved.label)
+        column = replace(saved, levels=tuple(map(_decode, saved.levels)), label=label)
     except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
         raise ValueError(f"a level of {saved.name!r} cannot be read") from None
     categorical = column.kind in ("categorical", "ordinal")

@@ -26,6 +26,7 @@ from distmb.learners.bootstrap import member_confidences
 from distmb.learners.catalog import BLANKETS, LEARNERS
 from distmb.learners.run import Run
 from distmb.model.blanket import Blanket, EdgeRow, edge_row, member_tables
+from distmb.model.names import Labels
 from distmb.model.network import Network
 from distmb.model.stats import Stats
 from distmb.stats.oracle import Oracle, UserTest
@@ -126,11 +127,11 @@ def blanket(
         with problem.open_run(settings, **running) as run:
             edges = learn_edges(run, problem, learner, knowledge, bootstrap or 0)
         network = Network(problem.columns, edges, problem.stats(run, perf_counter() - start), {})
-        blankets = {name: network.blanket(name) for name in names}
+        blankets = {name: network.spelled().blanket(name) for name in names}
         if bootstrap:
             for each in blankets.values():
                 each.table["confidence"] = _confidence_of_edges(each)
-        return blankets if several else blankets[str(target)]
+        return _labelled(problem, blankets, several)
 
     variables = {name: problem.variables[problem.copies.get(name, name)] for name in names}
     targets = sorted(set(variables.values()))
@@ -148,7 +149,13 @@ def blanket(
             own = {problem.statistics.names[u]: share for u, share in by_target[v].items()}
             table = blankets[name].table  # A copy of the target is no find of the search.
             table["confidence"] = np.array([own.get(u, 1) for u in table["variable"]], float)
-    return blankets if several else blankets[str(target)]
+    return _labelled(problem, blankets, several)
+
+
+def _labelled(problem: Problem, blankets: dict[str, Blanket], several: bool) -> Any:
+    labels = Labels.of(problem.columns)
+    found = {labels.own(name): each.labelled(labels) for name, each in blankets.items()}
+    return found if several else next(iter(found.values()))
 
 
 def _search(

@@ -161,7 +161,7 @@ def _predict_fold(
 ) -> tuple[np.ndarray]:
     dataset, training, plan = shared
     known = np.flatnonzero(plan.learned_from(fold))
-    network = distmb.learn(dataset.take(known), threads=1, progress=False, **options)
+    network = distmb.learn(dataset.take(known), threads=1, progress=False, **options).spelled()
     families = fit_families(network.columns, network.edges, network.settings, training.take(known))
     values = dict(training.values)
     if pasts := pasts_of(network.columns, network.edges):

@@ -11,7 +11,7 @@ from distmb.data.knowledge import Knowledge
 from distmb.graph.adjacency import Adjacency
 from distmb.learners.run import Run
 
-_INDEPENDENT = math.log(0.2)  # a p-value that no real dependence should have
+_INDEPENDENT = math.log(0.02)  # A larger p-value shows no dependence.
 _MOST_CHECKS = 2000  # of each kind; a few objections are enough to make the user look
 
 

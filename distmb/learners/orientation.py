@@ -12,6 +12,7 @@ import numpy as np
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.cpdag import IN, LOOSE, Pdag
 from distmb.graph.skeleton import REQUIRED, Associates, Searches
+from distmb.learners.experiments import with_experiments
 from distmb.learners.learned import Learned
 from distmb.learners.run import Run
 from distmb.stats.statistics import TableStatistics
@@ -48,7 +49,8 @@ def some_dag(run: Run, searches: Searches, edges: np.ndarray, store: np.ndarray)
 
 
 def _propagated(run: Run, searches: Searches, edges: np.ndarray, store: np.ndarray) -> Pdag:
-    graph = Pdag(searches.candidates.where(edges), run.constraints)
+    skeleton = searches.candidates.where(edges)
+    graph = Pdag(skeleton, with_experiments(run.constraints, run.statistics, skeleton))
     graph.add_v_structures(store)
     graph.propagate()
     return graph

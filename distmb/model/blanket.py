@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 
 from distmb.data.table import Column
 from distmb.graph.blanket import Member
+from distmb.model.names import Labels, renamed_cells
 from distmb.model.result import Result
 from distmb.model.stats import Stats
 
@@ -56,9 +57,27 @@ class Blanket(Result):
         An algorithm that builds no graph gives only what `table` implies, so that a spouse's edge
         has no strength, and a member without a role has no edge.
         """
+        if labels := self._labels:
+            return labels.in_cells(self.spelled().edges)
         rows = list(self._implied_edges() if self.edge_rows is None else self.edge_rows)
         edges = pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(_EDGE_TYPES))
         return edges.astype(_EDGE_TYPES).sort_values(["source", "target"], ignore_index=True)
+
+    def labelled(self, labels: Labels) -> Blanket:
+        """The same with the user's own labels for names."""
+        if not labels:
+            return self
+        return replace(self, target=labels.own(self.target), table=labels.in_cells(self.table))
+
+    def spelled(self) -> Blanket:
+        """The same with every name as text."""
+        if not self._labels:
+            return self
+        return replace(self, target=str(self.target), table=renamed_cells(self.table, str))
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return Labels({str(n): n for n in (self.target, *self.members) if not isinstance(n, str)})
 
     def _implied_edges(self) -> Iterator[EdgeRow]:
         roles = dict(zip(self.members, self.table["role"], strict=True))

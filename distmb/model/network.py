@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,7 @@ from distmb.model.inference.posterior import (
     posterior,
     posterior_mean,
 )
+from distmb.model.names import Labels
 from distmb.model.questions import DRAWS, Questions
 from distmb.model.result import Result
 from distmb.model.rows import Rows, read_training
@@ -72,7 +75,8 @@ class Network(Result):
         self, columns: Sequence[Column], edges: pd.DataFrame, stats: Stats, settings: dict[str, Any]
     ) -> None:
         self.columns = tuple(columns)
-        self.edges = edges
+        self._labels, self._edges = Labels.of(self.columns), edges
+        self.edges = self._labels.in_cells(edges)
         self.stats = stats
         self.settings = settings
 
@@ -112,8 +116,18 @@ class Network(Result):
         return Network(dataset.columns, table, Stats(rows=dataset.table.rows), settings)
 
     @property
-    def nodes(self) -> list[str]:
-        return [column.name for column in self.columns]
+    def nodes(self) -> list[Any]:
+        return [self._labels.own(column.name) for column in self.columns]
+
+    def spelled(self) -> Self:
+        """The same with every name as text."""
+        if not self._labels:
+            return self
+        plain = copy(self)
+        vars(plain).pop("dag", None)
+        vars(plain).pop("cpdag", None)
+        plain.edges, plain._labels = self._edges, Labels()
+        return plain
 
     @cached_property
     def dag(self) -> nx.DiGraph:
@@ -121,7 +135,7 @@ class Network(Result):
         import networkx as nx
 
         dag = nx.DiGraph()
-        dag.add_nodes_from((column.name, {"kind": column.kind}) for column in self.columns)
+        dag.add_nodes_from((self._labels.own(c.name), {"kind": c.kind}) for c in self.columns)
         rows = [row for row in self.edges.to_dict("records") if not row.get("lag")]
         dag.add_edges_from((row.pop("source"), row.pop("target"), row) for row in rows)
         return dag
@@ -136,8 +150,11 @@ class Network(Result):
 
     def adjacency(self) -> pd.DataFrame:
         """A square table with 1 where the row is a parent of the column; an open edge has both."""
-        nodes = pd.Index(self.nodes)
-        sources, targets = (nodes.get_indexer(self.edges[end]) for end in ("source", "target"))
+        nodes = pd.Index(self.nodes, tupleize_cols=False)
+        sources, targets = (
+            pd.Index(self.spelled().nodes).get_indexer(self._edges[end])
+            for end in ("source", "target")
+        )
         is_open = ~self.edges["directed"].to_numpy(bool)
         matrix = np.zeros((len(nodes), len(nodes)), np.int8)
         matrix[sources, targets] = matrix[targets[is_open], sources[is_open]] = 1
@@ -158,19 +175,19 @@ class Network(Result):
         rows = [row for head in (name, *out_of[name]) for row in self._rows_into[head]]
         return Blanket(
             name, table, self.stats, rows, self.settings.get("required", ()), self.columns
-        )
+        ).labelled(self._labels)
 
     @cached_property
     def _rows_into(self) -> dict[str, list[EdgeRow]]:
-        rows: dict[str, list[EdgeRow]] = {name: [] for name in self.nodes}
-        for row in self.edges.to_dict("records"):
+        rows: dict[str, list[EdgeRow]] = {column.name: [] for column in self.columns}
+        for row in self._edges.to_dict("records"):
             rows[row["target"]].append(row)
         return rows
 
     @cached_property
     def _links(self) -> tuple[Links, Links]:
-        into: Links = {name: {} for name in self.nodes}
-        out_of: Links = {name: {} for name in self.nodes}
+        into: Links = {name: {} for name in self._rows_into}
+        out_of: Links = {name: {} for name in self._rows_into}
         for target, rows in self._rows_into.items():
             for row in rows:
                 source, edge = (
@@ -197,7 +214,7 @@ class Network(Result):
         from distmb.model.fitting import fit_families  # It loads the compiler.
 
         training = read_training(data, self.columns, self.settings, options)
-        return Model(self, fit_families(self.columns, self.edges, self.settings, training))
+        return Model(self, fit_families(self.columns, self._edges, self.settings, training))
 
     def effect(
         self,
@@ -231,7 +248,17 @@ class Network(Result):
 
         read = partial(self._sample, data, options)
         columns, is_learned = {c.name: c for c in self.columns}, "algorithm" in self.settings
-        return effect(self.dag, columns, read, str(cause), str(outcome), values, level, is_learned)
+        dag, labels = self.spelled().dag, self._labels
+        found = effect(dag, columns, read, str(cause), str(outcome), values, level, is_learned)
+        adjusted_for = list(map(labels.own, found.adjusted_for))
+        alternatives = labels.in_cells(found.alternatives)
+        return replace(
+            found,
+            cause=cause,
+            outcome=outcome,
+            adjusted_for=adjusted_for,
+            alternatives=alternatives,
+        )
 
     def check(self, data: Any, *, alpha: float = 0.05, **options: Any) -> Report:
         """Hold the graph against the data: which edges may be missing, and which lack support?
@@ -244,7 +271,11 @@ class Network(Result):
         if not isinstance(alpha, float) or not 0 < alpha < 1:
             raise ValueError(f"alpha must be a number between 0 and 1, not {alpha!r}")
         names = [column.name for column in self.columns if column.kind != "ignored"]
-        return check(self.dag, self._sample(data, options, names), alpha)
+        report = check(self.spelled().dag, self._sample(data, options, names), alpha)
+        tables = "missing", "unsupported", "variables"
+        return replace(
+            report, **{key: self._labels.in_cells(getattr(report, key)) for key in tables}
+        )
 
     def _sample(self, data: Any, options: dict[str, Any], names: Sequence[str]) -> Sample:
         from distmb.model.assessment.sample import Sample
@@ -271,10 +302,10 @@ class Model(Network):
     """
 
     def __init__(self, network: Network, families: Mapping[str, Family]) -> None:
-        super().__init__(network.columns, network.edges, network.stats, network.settings)
+        super().__init__(network.columns, network._edges, network.stats, network.settings)
         order = parents_first({name: family.parents for name, family in families.items()})
         self.families = {name: families[name] for name in order}
-        self._pasts = pasts_of(self.columns, self.edges)
+        self._pasts = pasts_of(self.columns, self._edges)
         self._columns = {column.name: column for column in self.columns}
         self._columns |= {name: past.column for name, past in self._pasts.items()}
         sizes = {name: len(self._columns[name].levels) for name in order}
@@ -297,7 +328,7 @@ class Model(Network):
         method = most_probable if column.levels else posterior_mean
         found, index = self._for_each_row(method, rows, column.name, reading)
         values = level_index(column).take(found) if column.levels else found
-        return pd.Series(values, index, name=column.name)
+        return pd.Series(values, index, name=self._labels.own(column.name))
 
     def predict_proba(self, rows: Any, target: str, **reading: Any) -> pd.DataFrame:
         """The probability of each of the target's levels (columns) given the rest of each row."""
@@ -333,7 +364,8 @@ class Model(Network):
                 found = method(self.parameters, column.name, values.__getitem__, len(last))
             following[column.name] = _decode(column, found, len(last))
         groups = known.frame.get(self.settings.get("groups"))
-        return pd.DataFrame(following, None if groups is None else pd.Index(groups.iloc[last]))
+        index = None if groups is None else pd.Index(groups.iloc[last])
+        return self._labels.in_header(pd.DataFrame(following, index))
 
     def log_likelihood(self, rows: Any, **reading: Any) -> pd.Series:
         """The natural log of each row's probability, or density where cells are continuous."""
@@ -360,9 +392,9 @@ class Model(Network):
         for name, column in values.items():
             if self.parameters.sizes[name]:  # A level that none of the training rows had.
                 found[name][column == UNSEEN] = np.log(2 + (self.stats.rows or 1e6))
-        return pd.DataFrame(
-            {n: found[n] for n in evidence.in_order(n for n in found if n not in self._pasts)},
-            evidence.frame.index,
+        names = evidence.in_order(name for name in found if name not in self._pasts)
+        return self._labels.in_header(
+            pd.DataFrame({n: found[n] for n in names}, evidence.frame.index)
         )
 
     def query(
@@ -412,12 +444,13 @@ class Model(Network):
         else:
             held = read_conditions(None, do, self._questions.reader).set_by_hand
             drawn = sample_series(self.parameters, self._pasts, rows, held, rng)
-        return pd.DataFrame({c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns})
+        columns = {c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns}
+        return self._labels.in_header(pd.DataFrame(columns))
 
     def _rows(self, data: Any, reading: dict[str, Any], target: str | None = None) -> Rows:
         rows = Rows(data, self._columns, self.settings.get("missing"), **reading)
         rows.refuse_misspelt([name for name in self.families if name != target])
-        if len(rows.lacking(self.nodes)) == len(self.nodes):
+        if len(rows.lacking([c.name for c in self.columns])) == len(self.columns):
             raise ValueError(
                 f"the rows have none of the network's columns ({listing(self.nodes)}); "
                 f"theirs are {listing(list(rows.frame.columns))}"

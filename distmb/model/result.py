@@ -34,9 +34,9 @@ class Result:
         """
         from distmb.export.formats import save
 
-        save(self, path, **picture)
+        save(self.spelled(), path, **picture)
 
     def _repr_svg_(self: Any) -> str:
         from distmb.export.pictures import render
 
-        return render(self, "svg").decode()
+        return render(self.spelled(), "svg").decode()

@@ -19,6 +19,7 @@ from distmb.graph.adjacency import Adjacency
 
 _LEAST_SHARE = 0.02  # of the rows; a smaller pile hides too little to matter
 _EVIDENCE = 4.0  # standard errors
+_SEPARATED = 0.15  # Neighbours with a larger partial correlation have an edge of their own.
 _SWEEPS = 25
 
 
@@ -45,7 +46,9 @@ def uncensored(table: Table, parents: Adjacency, among: np.ndarray, seed: int) -
         for v, found in limits.items()
     }
     # One column seldom settles it. But limits come from the instrument, which columns share.
-    pooled = np.clip(list(evidence.values()), -2, 2).sum() / np.sqrt(len(evidence))
+    pooled = np.clip(list(evidence.values()), -3.5, 3.5).sum() / np.sqrt(
+        max(np.count_nonzero(list(evidence.values())), 1)
+    )
     hiding = [v for v, z in evidence.items() if max(z, pooled) > _EVIDENCE]
     if not hiding:
         return None
@@ -83,8 +86,9 @@ def _hidden_variation(table: Table, v: int, neighbours: np.ndarray, limits: list
     slopes = known @ own / len(own)
     held = _standardised(known - np.outer(slopes, own))
     hidden = _standardised(table.codes[neighbours][:, largest])
-    excess = hidden @ hidden.T / hidden.shape[1] - held @ held.T / held.shape[1]
-    expected = np.triu(np.outer(slopes, slopes), 1)
+    agreement = held @ held.T / held.shape[1]
+    excess = hidden @ hidden.T / hidden.shape[1] - agreement
+    expected = np.triu(np.outer(slopes, slopes), 1) * (abs(agreement) < _SEPARATED)
     variance = (1 / hidden.shape[1] + 1 / held.shape[1]) / table.facts.worth
     return float((excess * expected).sum() / np.sqrt(variance * (expected**2).sum() + 1e-12))
 

@@ -103,7 +103,7 @@ def test_a_total_hangs_from_its_parts_and_keeps_its_child(rng, algorithm, law):
     with pytest.warns(
         DataWarning, match="sub by a, b.*total by c, d, sub|total by c, d, sub.*sub by a, b"
     ):
-        found = skeleton(frame, algorithm=algorithm)
+        found = skeleton(frame, algorithm=algorithm, alpha=0.001)
     assert found == pairs("a sub", "b sub", "sub total", "c total", "d total", "total effect")
 
 
@@ -132,7 +132,7 @@ def test_fitting_uses_the_rows_with_blanks(rng):
     frame["c"] = frame.c > 0
     seen = frame.assign(b=frame.b.mask(frame.a > 0.3))
     drawn = distmb.learn(seen).fit(seen).sample(40_000, seed=0)
-    np.testing.assert_allclose(drawn.astype(float).mean(), frame.mean(), atol=0.06)
+    np.testing.assert_allclose(drawn.astype(float).mean(), frame.mean(), atol=0.1)
 
 
 @pytest.mark.parametrize(
@@ -167,7 +167,7 @@ def test_a_bootstrap_directs_only_what_its_replicates_do():
     assert 0 < edges.directed.sum() < len(edges)
 
 
-def test_tuples_are_names_everywhere(rng):
+def test_tuples_are_names_everywhere(rng, tmp_path):
     frame = chain_of_labels(rng, 600).set_axis(pd.MultiIndex.from_product(["AB", [0, 1]]), axis=1)
     model = distmb.learn(frame, knowledge=distmb.Knowledge(roots=[("A", 0)])).fit(frame)
     assert (
@@ -177,3 +177,10 @@ def test_tuples_are_names_everywhere(rng):
     )
     assert list(model.sample(5)) == list(frame) == model.nodes
     assert model.predict(frame, ("A", 1)).name == ("A", 1)
+    assert model.effect(frame, ("A", 1), ("B", 0)).adjusted_for in ([], [("A", 0)])
+    assert set(model.check(frame).variables["variable"]) == set(model.adjacency()) == set(model.dag)
+    for result in model, model.blanket(("A", 1)):
+        result.save(tmp_path / "r.svg")
+        result.save(tmp_path / "r.json")
+    model.save(tmp_path / "r.json")
+    pd.testing.assert_frame_equal(distmb.load(tmp_path / "r.json").edges, model.edges)

@@ -46,10 +46,8 @@ def test_unrelated_columns_that_drift_stay_apart(rng, kind):
 def test_true_edges_outlast_the_drift(rng, algorithm):
     frame = chain(drifting(rng, 1500, 8))
     assert CHAIN <= skeleton(frame, algorithm=algorithm) <= CHAIN | pairs("a c", "b d")
-    assert distmb.blanket(frame, "b", algorithm=algorithm.replace("ibn", "ipc")).members == [
-        "a",
-        "c",
-    ]
+    found = distmb.blanket(frame, "b", algorithm=algorithm.replace("ibn", "ipc"))
+    assert sorted(found.members) == ["a", "c"]
 
 
 @pytest.mark.parametrize("form", ["index", "column", "text", "panel"])

@@ -18,6 +18,7 @@ from distmb.jit import kernel
 
 _LONGEST_MEMORY = 400  # rows: a year of days, or a week of hours
 _HARMLESS = 0.05  # squared autocorrelations that sum to less widen a test's error by under 5%
+_COST_OF_A_WEIGHT = 3  # in chi-square: near AIC, since a short memory costs more than a long one
 _WORTH_A_FORECAST = 0.05  # of the variance that the previous row leaves
 
 
@@ -97,7 +98,7 @@ def _carried_forward(codes: np.ndarray) -> np.ndarray:
 
 
 def _autoregressions(correlations: np.ndarray, rows: int) -> list[np.ndarray]:
-    """Each column's weights of its past, by Levinson's recursion, to the order that BIC picks."""
+    """Each column's weights of its past, by Levinson's recursion, to the order that pays."""
     weights, variance = np.zeros_like(correlations[:, 1:]), np.ones(len(correlations))
     chosen, best = [np.zeros(1)] * len(correlations), np.full(len(correlations), np.inf)
     for k in range(weights.shape[1]):
@@ -106,7 +107,7 @@ def _autoregressions(correlations: np.ndarray, rows: int) -> list[np.ndarray]:
         weights[:, :k] -= reflection[:, None] * weights[:, :k][:, ::-1]
         weights[:, k] = reflection
         variance = np.maximum(variance * (1 - reflection**2), 1e-9)
-        cost = np.log(variance) + k * math.log(rows) / rows + _WORTH_A_FORECAST * (k > 0)
+        cost = np.log(variance) + k * _COST_OF_A_WEIGHT / rows + _WORTH_A_FORECAST * (k > 0)
         for i in np.flatnonzero(cost < best):
             chosen[i], best[i] = weights[i, : k + 1].copy(), cost[i]
     return chosen

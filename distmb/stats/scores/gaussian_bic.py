@@ -21,7 +21,6 @@ from distmb.stats.partial_correlation import (
 from distmb.stats.routines import Bound
 from distmb.stats.workspace import Workspace
 
-
 _FEW_EFFECTS = 8  # keep the BIC, under which gains add up exactly
 
 

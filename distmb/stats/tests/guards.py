@@ -24,10 +24,8 @@ def guarded_test(
     twins, size = twins_of(table), len(table.columns)
     tests = [workspace.part(TESTS[name], scored_table(workspace, table), rows_per_cell)]
     if len(twins) > 1:
-        twin, rows_set = np.arange(size), np.zeros(size, np.int64)
-        for v, its_twin in twins.items():
-            twin[v], rows_set[v] = its_twin, table.facts.set_by_hand[table.names[v]].sum()
-        tests.append(across_experiments(workspace, tests[-1].routine, twin, rows_set))
+        twin = np.array([twins.get(v, v) for v in range(size)])
+        tests.append(across_experiments(workspace, tests[-1].routine, twin))
     if relations := table.numbered_relations():
         tests.append(around_relations(workspace, tests[-1].routine, relations, size))
     return tests
@@ -100,26 +98,24 @@ def _determines(s: _Relations, given: np.ndarray, x: int, y: int) -> bool:
 
 class _Experiments(NamedTuple):
     test: Routine
-    twin: np.ndarray
-    rows_set: np.ndarray
+    twin: np.ndarray  # by variable; itself if it was never set
 
 
-def across_experiments(
-    workspace: Workspace, test: Routine, twin: np.ndarray, rows_set: np.ndarray
-) -> Bound:
+def across_experiments(workspace: Workspace, test: Routine, twin: np.ndarray) -> Bound:
     """Two variables that were set in different rows would seem to exclude each other.
 
-    So the one that was set less often is tested through its twin, which is blank in those rows.
+    So each is tested as a child, through its twin, and the stronger result counts.
     """
-    return workspace.bind(_across_experiments, _Experiments(test, twin, rows_set))
+    return workspace.bind(_across_experiments, _Experiments(test, twin))
 
 
 def _across_experiments(
     state: Sequence[_Experiments], x: int, y: int, given: np.ndarray
 ) -> tuple[float, int, int]:
-    test, twin, rows_set = state[0]
-    if rows_set[x] and rows_set[y]:
-        if rows_set[x] < rows_set[y] or (rows_set[x] == rows_set[y] and x < y):
-            return call(test, twin[x], y, given)
-        return call(test, x, twin[y], given)
-    return call(test, x, y, given)
+    test, twin = state[0]
+    if twin[x] == x or twin[y] == y:
+        return call(test, x, y, given)
+    one, other = call(test, twin[x], y, given), call(test, x, twin[y], given)
+    if one[1] == UNRELIABLE or log_p(other[0], other[1]) < log_p(one[0], one[1]):
+        return other
+    return one
