@@ -176,12 +176,13 @@ def _network(document: SavedNetwork) -> Network:
 
 
 def _model(network: Network, document: SavedModel) -> Model:
-    pasts = [past.column for past in pasts_of(network.columns, network.edges).values()]
+    edges = network.spelled().edges
+    pasts = [past.column for past in pasts_of(network.columns, edges).values()]
     sizes = {c.name: len(c.levels) for c in (*network.columns, *pasts) if c.kind != "ignored"}
     arcs = [
         (parent, name) for name, record in document.families.items() for parent in record.parents
     ]
-    listed = arcs_of(network.edges)
+    listed = arcs_of(edges)
     if not sizes or document.families.keys() != sizes.keys() or sorted(arcs) != sorted(listed):
         raise ValueError("its parameters do not match its graph")
     families = {}

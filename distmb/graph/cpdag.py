@@ -64,6 +64,11 @@ class Pdag:
         """Make each link an arc in turn, unless it opposes an earlier arc or closes a cycle."""
         _direct_pairs(self._graph, links, links)
 
+    def start_from(self, links: np.ndarray) -> None:
+        """Make these arcs, but draw no conclusions from them: that was done when they were found."""
+        self.direct(links)
+        self._graph.counts[_PROPAGATED] = self._graph.counts[_DIRECTED]
+
     def put(self, links: np.ndarray) -> None:
         """Make each link an arc in turn, but the other way if it would close a cycle."""
         self.direct(np.append(links, self._graph.mirror[links]))

@@ -25,7 +25,7 @@ from distmb.model.inference.posterior import (
     posterior,
     posterior_mean,
 )
-from distmb.model.names import Labels
+from distmb.model.names import Labels, renamed_cells
 from distmb.model.questions import DRAWS, Questions
 from distmb.model.result import Result
 from distmb.model.rows import Rows, read_training
@@ -75,7 +75,7 @@ class Network(Result):
         self, columns: Sequence[Column], edges: pd.DataFrame, stats: Stats, settings: dict[str, Any]
     ) -> None:
         self.columns = tuple(columns)
-        self._labels, self._edges = Labels.of(self.columns), edges
+        self._labels = Labels.of(self.columns)
         self.edges = self._labels.in_cells(edges)
         self.stats = stats
         self.settings = settings
@@ -118,6 +118,10 @@ class Network(Result):
     @property
     def nodes(self) -> list[Any]:
         return [self._labels.own(column.name) for column in self.columns]
+
+    @property
+    def _edges(self) -> pd.DataFrame:
+        return renamed_cells(self.edges, str) if self._labels else self.edges
 
     def spelled(self) -> Self:
         """The same with every name as text."""

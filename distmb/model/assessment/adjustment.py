@@ -11,7 +11,7 @@ import numpy as np
 
 from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
-from distmb.graph.cpdag import Pdag
+from distmb.graph.cpdag import IN, LOOSE, Pdag
 
 Arc = tuple[str, str]
 
@@ -41,15 +41,12 @@ def readings(dag: nx.DiGraph, cause: str, outcome: str) -> list[Reading]:
     names = sorted(above)
     number = {name: v for v, name in enumerate(names)}
     edges = sorted(dag.subgraph(names).edges(data="directed"))
-    shown = [(number[a], number[b]) for a, b, _ in edges]
-    tails, heads = np.array(shown, np.int64).reshape(-1, 2).T
+    tails, heads = (
+        np.array([(number[a], number[b]) for a, b, _ in edges], np.int64).reshape(-1, 2).T
+    )
     skeleton = Adjacency.of_pairs(len(names), np.append(tails, heads), np.append(heads, tails))
-    start = Pdag(skeleton, Constraints.none(len(names)))
-    for (a, b), (*_, fixed) in zip(shown, edges, strict=True):
-        if fixed:  # Not by `direct`, which would go on to close edges that the graph left open.
-            start.loose[a].remove(b)
-            start.loose[b].remove(a)
-            start.add(a, b)
+    shown, start = skeleton.find(tails, heads), Pdag(skeleton, Constraints.none(len(names)))
+    start.start_from(shown[[fixed for *_, fixed in edges]])
 
     found: dict[tuple[str, ...] | None, Reading] = {}
     for count, (graph, chosen) in enumerate(_split(start, number[cause], number[outcome], shown)):
@@ -58,11 +55,11 @@ def readings(dag: nx.DiGraph, cause: str, outcome: str) -> list[Reading]:
                 f"the open edges at {cause!r} can be directed in more than {MOST_READINGS} ways; "
                 "fix some with knowledge= (--knowledge) and learn again"
             )
-        for a, b in shown:
-            if b in graph.loose[a]:
-                graph.put(a, b)
-                graph.propagate()
-        whole = nx.DiGraph((names[a], names[b]) for a, b in graph.arcs())
+        graph.extend(reverse=~np.isin(np.arange(len(skeleton.other)), shown))
+        parents = graph.parent_lists()
+        whole = nx.DiGraph(
+            (names[a], names[b]) for a, b in zip(parents.other, parents.owner, strict=True)
+        )
         whole.add_nodes_from(names)
         reading = _read(whole, cause, outcome, [(names[a], names[b]) for a, b in chosen])
         found.setdefault(None if reading.is_reversed else tuple(reading.adjusted_for), reading)
@@ -70,22 +67,29 @@ def readings(dag: nx.DiGraph, cause: str, outcome: str) -> list[Reading]:
 
 
 def _split(
-    graph: Pdag, cause: int, outcome: int, shown: list[tuple[int, int]]
+    graph: Pdag, cause: int, outcome: int, shown: np.ndarray
 ) -> Iterator[tuple[Pdag, list[tuple[int, int]]]]:
     """Direct, each way in turn, the open edges by which a path may leave for the outcome."""
+    skeleton = graph.skeleton
+
+    def marked(v: int, *marks: int) -> set[int]:
+        return set(skeleton.of(v)[np.isin(graph.mark[skeleton.span(v)], marks)].tolist())
+
     leading, waiting = {outcome}, [outcome]
     for v in waiting:  # grows, nearest the outcome first
-        waiting += sorted((graph.parents[v] | graph.loose[v]) - leading - {cause})
+        waiting += sorted(marked(v, IN, LOOSE) - leading - {cause})
         leading.update(waiting)
-    other = next((v for v in waiting if v in graph.loose[cause]), None)
+    loose = marked(cause, LOOSE)
+    other = next((v for v in waiting if v in loose), None)
     if other is None:
         yield graph, []
         return
-    arc = (cause, other) if (cause, other) in shown else (other, cause)
-    for a, b in arc, arc[::-1]:
-        if not graph.leads(b, a):
-            branch = deepcopy(graph)
-            branch.direct(a, b)
+    ends = np.array([cause, other])
+    ways = zip(skeleton.find(ends, ends[::-1]), [(cause, other), (other, cause)], strict=True)
+    for link, (a, b) in sorted(ways, key=lambda way: way[0] not in shown):
+        branch = deepcopy(graph)
+        branch.direct(np.array([link]))
+        if branch.mark[link] != LOOSE:  # Else it would close a cycle.
             branch.propagate()
             for leaf, chosen in _split(branch, cause, outcome, shown):
                 yield leaf, [(a, b), *chosen]

@@ -23,9 +23,9 @@ def guarded_test(
     """The test of that name, then each guard that the table needs around the one before."""
     twins, size = twins_of(table), len(table.columns)
     tests = [workspace.part(TESTS[name], scored_table(workspace, table), rows_per_cell)]
-    if len(twins) > 1:
+    if twins:
         twin = np.array([twins.get(v, v) for v in range(size)])
-        tests.append(across_experiments(workspace, tests[-1].routine, twin))
+        tests.append(across_experiments(workspace, tests[-1].routine, twin, table.rows))
     if relations := table.numbered_relations():
         tests.append(around_relations(workspace, tests[-1].routine, relations, size))
     return tests
@@ -99,22 +99,25 @@ def _determines(s: _Relations, given: np.ndarray, x: int, y: int) -> bool:
 class _Experiments(NamedTuple):
     test: Routine
     twin: np.ndarray  # by variable; itself if it was never set
+    enough_rows: int
 
 
-def across_experiments(workspace: Workspace, test: Routine, twin: np.ndarray) -> Bound:
-    """Two variables that were set in different rows would seem to exclude each other.
+def across_experiments(workspace: Workspace, test: Routine, twin: np.ndarray, rows: int) -> Bound:
+    """The kind of experiment is a hidden cause of all that was set, and would join those.
 
-    So each is tested as a child, through its twin, and the stronger result counts.
+    So a pair is tested where neither was set. If that leaves few rows, each is tested as a child,
+    where it was not set, and the stronger result counts.
     """
-    return workspace.bind(_across_experiments, _Experiments(test, twin))
+    return workspace.bind(_across_experiments, _Experiments(test, twin, rows // 4))
 
 
 def _across_experiments(
     state: Sequence[_Experiments], x: int, y: int, given: np.ndarray
 ) -> tuple[float, int, int]:
-    test, twin = state[0]
-    if twin[x] == x or twin[y] == y:
-        return call(test, x, y, given)
+    test, twin, enough_rows = state[0]
+    untouched = call(test, twin[x], twin[y], given)
+    if untouched[2] >= enough_rows or (twin[x] == x and twin[y] == y):
+        return untouched
     one, other = call(test, twin[x], y, given), call(test, x, twin[y], given)
     if one[1] == UNRELIABLE or log_p(other[0], other[1]) < log_p(one[0], one[1]):
         return other
