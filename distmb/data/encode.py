@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from distmb.data import storage
 from distmb.data.cells import Missing
 from distmb.data.files.batches import Batches, open_batches
 from distmb.data.messages import DataWarning, listing, plural
@@ -189,15 +190,16 @@ def _allocate(columns: int, rows: int) -> np.ndarray:
     size = f"{columns:,} columns by {rows:,} rows"
     if columns > MAX_COLUMNS or rows > MAX_ROWS:
         raise ValueError(f"the table has {size}; the limit is {MAX_COLUMNS:,} by {MAX_ROWS:,}")
-    if (needed := 2 * columns * rows) > 2**28:
+    if (needed := 2 * columns * rows) > 2**28 and not storage.memory_limit():
         import psutil
 
         if needed > (memory := psutil.virtual_memory().total):
             raise ValueError(
                 f"{size} need {needed / 1e9:,.1f} GB once encoded, and this machine has "
-                f"{memory / 1e9:,.1f} GB; use fewer rows or columns"
+                f"{memory / 1e9:,.1f} GB; use fewer rows or columns, or store them as Parquet and "
+                "pass its path with workers=, which then work from disk"
             )
-    return np.empty((columns, rows), np.int16)
+    return storage.zeros((columns, rows), np.int16)
 
 
 def _warn_of_ignored(columns: list[Column]) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distmb.data import storage
 from distmb.data.table import MISSING, Column, RowFacts, Scale, Table, split
 
 HALF_RANGE = 32766
@@ -143,7 +144,7 @@ def evenly_spaced(table: Table) -> Table:
     warped = [v for v, scale in enumerate(table.scales) if scale and scale.is_warped]
     if not warped:
         return table
-    codes, scales = table.codes.copy(), list(table.scales)
+    codes, scales = storage.stack([table.codes]), list(table.scales)
     for batch in split(warped, table.rows):
         values = np.array([decode_values(table.scale(v), codes[v]) for v in batch])
         codes[batch], even = place_evenly(values)

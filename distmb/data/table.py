@@ -9,6 +9,8 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from distmb.data import storage
+
 Kind = Literal["categorical", "ordinal", "continuous", "ignored"]
 Level = Any  # A label as the user holds it: text, a number, an interval, a tuple and so on.
 
@@ -135,7 +137,8 @@ class Table:
     def select(self, variables: Sequence[int] | np.ndarray) -> Table:
         columns = tuple(self.columns[v] for v in variables)
         scales = self.scales and tuple(self.scales[v] for v in variables)
-        return replace(self, columns=columns, codes=self.codes[variables], scales=scales)
+        codes = storage.take(self.codes, variables, axis=0)
+        return replace(self, columns=columns, codes=codes, scales=scales)
 
     def numbered_relations(self) -> list[list[int]]:
         """Those relations whose members are all in this table."""
@@ -146,7 +149,7 @@ class Table:
     def take(self, rows: np.ndarray) -> Table:
         """These rows, given as positions or as a mask."""
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
-        codes = self.codes.take(positions, axis=1)
+        codes = storage.take(self.codes, positions, axis=1)
         return replace(self, codes=codes, facts=self.facts.take(positions))
 
     def complete_rows(self) -> Table:

@@ -17,7 +17,8 @@ from distmb.data.messages import listing
 from distmb.data.rows.design import Design
 from distmb.front.checks import check_values, choose_algorithm, choose_score
 from distmb.front.edges import Edges, beyond, edge_table, joined, named_edges
-from distmb.front.problem import Problem, as_knowledge, pose, warn
+from distmb.front.on_workers import open_problem
+from distmb.front.problem import Problem, as_knowledge, warn
 from distmb.learners import bootstrap as resampling
 from distmb.learners.bootstrap import Learner
 from distmb.learners.catalog import LEARNERS
@@ -140,23 +141,24 @@ def learn(
     learner = partial(choose_algorithm(algorithm, LEARNERS, own, stand_in), alpha=alpha, **own)
     knowledge = as_knowledge(knowledge)
     rows = {"counts": counts, "weights": weights, "groups": groups, "interventions": interventions}
-    problem = pose(
-        data,
-        knowledge=knowledge,
-        test=test,
-        score=score,
-        design=Design.of(rows | {"time": time, "lags": lags}),
-        types=types,
-        missing=missing,
-        transpose=transpose,
-        decimal=decimal,
-        skip_rows=skip_rows,
-        header=header,
-        encoding=encoding,
-    )
+    posing = {
+        "knowledge": knowledge,
+        "test": test,
+        "score": score,
+        "design": Design.of(rows | {"time": time, "lags": lags}),
+        "types": types,
+        "missing": missing,
+        "transpose": transpose,
+        "decimal": decimal,
+        "skip_rows": skip_rows,
+        "header": header,
+        "encoding": encoding,
+    }
     settings = {"algorithm": algorithm, "score": score, "alpha": alpha, "seed": seed or 0, **own}
     settings["bootstrap"] = bootstrap or 0
-    with problem.open_run(
+    with open_problem(
+        data,
+        posing,
         settings,
         threads=threads,
         workers=workers,
@@ -165,7 +167,7 @@ def learn(
         progress=progress,
         checkpoint=checkpoint,
         time_limit=time_limit,
-    ) as run:
+    ) as (problem, run):
         edges = learn_edges(run, problem, learner, knowledge, bootstrap or 0)
     stats = problem.stats(run, perf_counter() - start)
     for name in ("required", "tiers"):  # Pictures show them.
@@ -180,7 +182,7 @@ def learn_edges(
 ) -> pd.DataFrame:
     """Search the cases and then, if some columns are constant within groups, the groups."""
     learned = _search(run, learner, bootstrap)
-    if knowledge and run.size > 1 and (found := list(objections(run, learned.parents, knowledge))):
+    if knowledge and run.size > 1 and (found := objections(run, learned.parents, knowledge)):
         warn(f"the data speak against the knowledge: {listing(found, 5)}")
     edges = named_edges(problem, learned)
     if between := problem.between:

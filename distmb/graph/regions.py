@@ -89,7 +89,7 @@ def _unite(a: np.ndarray, b: np.ndarray, most: int, cluster: np.ndarray, sizes: 
 def assemble(
     families: Families, before: np.ndarray, after: np.ndarray
 ) -> tuple[np.ndarray, Surroundings]:
-    """The choice `after` and its graph, less the changes of different regions that close a cycle."""
+    """The choice `after` and its graph, less any changes that close a cycle between them."""
     masks, values, size = families.sets.other, families.values, len(after)
     while True:
         around = Surroundings.of(families.parents(after))

@@ -9,12 +9,13 @@ from functools import partial
 
 import numpy as np
 
+from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.cpdag import IN, LOOSE, Pdag
 from distmb.graph.skeleton import REQUIRED, Associates, Searches
 from distmb.learners.learned import Learned
 from distmb.learners.run import Run
-from distmb.stats.statistics import TableStatistics
+from distmb.stats.statistics import Statistics, TableStatistics
 
 _TIE = 1e-9
 
@@ -26,13 +27,8 @@ def orient(
 
     An edge's strength is -ln p of its weakest test.
     """
-    graph = _propagated(run, searches, edges, store)
-    loose = graph.mark == LOOSE
-    if by_score and isinstance(run.statistics, TableStatistics):
-        graph.extend_by_score(partial(prefers_reverse, run.statistics))
-    else:
-        graph.extend()
-    parents, directed = graph.parent_lists(), ~loose[graph.mark == IN]
+    skeleton = searches.candidates.where(edges)
+    parents, directed = run.ask(_direct, run.constraints, skeleton, store, by_score)
     heads, tails = parents.owner, parents.other
     links = np.array([searches.candidates.find(*ends) for ends in [(heads, tails), (tails, heads)]])
     log_p = searches.log_p[links].max(axis=0)
@@ -42,16 +38,27 @@ def orient(
 
 def some_dag(run: Run, searches: Searches, edges: np.ndarray, store: np.ndarray) -> Adjacency:
     """The parents that `orient` would give without a score."""
-    graph = _propagated(run, searches, edges, store)
-    graph.extend()
-    return graph.parent_lists()
+    skeleton = searches.candidates.where(edges)
+    return _direct(run.statistics, run.constraints, skeleton, store, by_score=False)[0]
 
 
-def _propagated(run: Run, searches: Searches, edges: np.ndarray, store: np.ndarray) -> Pdag:
-    graph = Pdag(searches.candidates.where(edges), run.constraints)
+def _direct(
+    statistics: Statistics,
+    constraints: Constraints,
+    skeleton: Adjacency,
+    store: np.ndarray,
+    by_score: bool,
+) -> tuple[Adjacency, np.ndarray]:
+    """The parents, and for each arc whether its direction was forced."""
+    graph = Pdag(skeleton, constraints)
     graph.add_v_structures(store)
     graph.propagate()
-    return graph
+    loose = graph.mark == LOOSE
+    if by_score and isinstance(statistics, TableStatistics):
+        graph.extend_by_score(partial(prefers_reverse, statistics))
+    else:
+        graph.extend()
+    return graph.parent_lists(), ~loose[graph.mark == IN]
 
 
 def spanning_forest(run: Run, associates: Associates, by_score: bool = True) -> Learned:

@@ -12,10 +12,12 @@ import numpy as np
 
 from distmb.data.constraints import Constraints
 from distmb.learners.learned import Drafts, Learned
+from distmb.learners.remote import Outline, RemoteStatistics
 from distmb.runtime.map import OutOfTime, Runner, TaskError, serial
 from distmb.stats.statistics import Statistics, TableStatistics
 from distmb.stats.work import Work
 
+T = TypeVar("T")
 Record = TypeVar("Record")  # a task's result: a named tuple of arrays, or one array
 
 # A task has a few variables at least, unless they come to so many rows; and it never has many.
@@ -33,7 +35,10 @@ class Run:
         self.size = len(statistics)
         self.work = Work.none()
         self.partial = False  # whether the time limit has cut anything short
-        self._shared = runner.share(statistics)
+        if isinstance(statistics, RemoteStatistics):
+            self.is_remote, self._shared = True, statistics.handle
+        else:
+            self.is_remote, self._shared = False, runner.share(statistics)
 
     @property
     def data(self) -> TableStatistics:
@@ -42,8 +47,23 @@ class Run:
         return self.statistics
 
     def inline(self) -> Run:
-        """The same search in this thread, with no time limit."""
-        return Run(serial(), self.statistics, self.constraints, self.seed)
+        """The same search with no time limit: in this thread, if the table is here."""
+        runner = self.runner.limited() if self.is_remote else serial()
+        return Run(runner, self.statistics, self.constraints, self.seed)
+
+    def ask(self, function: Callable[..., T], *args: Any) -> T:
+        """`function(statistics, *args)`, wherever the table is. The driver reads cells only so."""
+        if self.is_remote:
+            return self.runner.ask(function, self._shared, *args)
+        return function(self.statistics, *args)
+
+    def derive(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Like `ask`, for a function that gives other statistics or None. They stay where made."""
+        if not self.is_remote:
+            return function(self.statistics, *args)
+        handle = self.runner.derive(function, self._shared, *args)
+        outline = self.runner.ask_all(_outline, handle)[0]
+        return outline and RemoteStatistics(outline, handle)
 
     @contextmanager
     def on(self, statistics: Statistics, constraints: Constraints | None = None) -> Iterator[Run]:
@@ -156,6 +176,10 @@ def _concatenate(parts: Sequence[np.ndarray]) -> np.ndarray:
         table[start : start + len(part), : part.shape[1]] = part
         start += len(part)
     return table
+
+
+def _outline(statistics: TableStatistics | None, is_first: bool) -> Outline | None:
+    return Outline.of(statistics) if is_first and statistics is not None else None
 
 
 def _with_work(statistics: Statistics, task: Callable[..., Any], *args: Any) -> tuple[Any, ...]:

@@ -16,6 +16,7 @@ from distmb.stats.work import TESTS
 
 MOST_ASSOCIATES = 512  # about so many a variable, which bounds memory when all pairs depend
 _FEWEST_A_TILE = 8
+_CELLS_A_SIDE = 5 << 20  # A tile of numbers needs several copies of them as floats.
 
 
 class Pairs(NamedTuple):
@@ -30,7 +31,7 @@ def screen(run: Run, log_alpha: float) -> Associates:
     At the time limit, those found so far.
     """
     size = run.size
-    side = int(np.clip(size // 8, 16, 1024))
+    side = int(np.clip(min(size // 8, _CELLS_A_SIDE // max(run.statistics.rows, 1)), 16, 1024))
     blocks = [range(start, min(start + side, size)) for start in range(0, size, side)]
     tiles = [(rows, columns) for i, rows in enumerate(blocks) for columns in blocks[i:]]
     most = side if run.statistics.exact else max(_FEWEST_A_TILE, MOST_ASSOCIATES * side // size)
@@ -51,7 +52,8 @@ def screen(run: Run, log_alpha: float) -> Associates:
 def associates_of(run: Run, found: list[Pairs]) -> Associates:
     """Mutual lists of the required pairs and those found, of which none may be found twice."""
     size, arcs = run.size, run.constraints.required
-    a, b, log_p = join([Pairs(*np.empty((2, 0), np.int64), np.empty(0)), *found])
+    nobody = np.empty(0, np.int64)
+    a, b, log_p = join([Pairs(nobody, nobody, np.empty(0)), *found])
     if len(arcs):
         new = Adjacency.of_pairs(size, *arcs.T).both_ways().find(a, b) < 0
         required = Pairs(arcs[:, 0], arcs[:, 1], np.full(len(arcs), REQUIRED))

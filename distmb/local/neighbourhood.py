@@ -72,7 +72,7 @@ def search_block(
     search: OneSided,
     block: np.ndarray,
 ) -> Search:
-    """Search for some targets, which `associates` lists. The results are in the order of those lists."""
+    """Search for some targets, which `associates` lists. The results follow those lists."""
     targets = np.repeat(block, associates.lists.degrees)
     links = np.lexsort((associates.log_p, targets))
     candidates = associates.lists.other[links]

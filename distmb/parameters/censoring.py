@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distmb.data import grid
+from distmb.data import grid, storage
 from distmb.data.table import MIN_ROWS, Table
 from distmb.graph.adjacency import Adjacency
 
@@ -55,7 +55,10 @@ def uncensored(table: Table, parents: Adjacency, among: np.ndarray, seed: int) -
         members = np.unique(np.concatenate([near.of(v), *spouses]))
         blankets[v] = members[has_order[members] & (members != v)].tolist()
     scores = _draw(table, blankets, limits, np.random.default_rng(seed))
-    codes, scales = table.codes.copy(), [table.scale(v) for v in range(len(table.columns))]
+    codes, scales = (
+        storage.stack([table.codes]),
+        [table.scale(v) for v in range(len(table.columns))],
+    )
     for v in hiding:
         (codes[v],), (scales[v],) = grid.place_evenly(scores[v][None])
     return replace(table, codes=codes, scales=tuple(scales))

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from distmb.data import grid
+from distmb.data import grid, storage
 from distmb.data.table import MISSING, Table
 from distmb.parameters.estimate import estimate
 from distmb.parameters.families import Continuous, draw
@@ -83,7 +83,7 @@ class Imputation:
     def table(self) -> Table:
         """The filled table. No draw goes beyond the range of its column."""
         table = self._statistics.table
-        codes = table.codes.copy()
+        codes = storage.stack([table.codes])
         for v, rows in self._blanks.items():
             column = self.values[table.names[v]]
             family, scale = self._model.families[table.names[v]], table.scale(v)
@@ -109,7 +109,12 @@ class Imputation:
 
 def complete(statistics: TableStatistics, parents: Sequence[list[int]], seed: int) -> Table:
     """The table with its blanks drawn from a network."""
-    values = [grid.values_of(statistics.table, v) for v in range(len(statistics))]
+    table = statistics.table
+    codes = iter(storage.zeros((np.count_nonzero(table.levels), table.rows), np.int16))
+    numbers = iter(storage.zeros((np.count_nonzero(table.levels == 0), table.rows), float))
+    values = [next(codes if levels else numbers) for levels in table.levels]
+    for v, own in enumerate(values):
+        own[:] = grid.values_of(table, v)
     imputation = Imputation(statistics, values, parents, seed)
     imputation.improve(1)
     return imputation.table()

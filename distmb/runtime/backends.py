@@ -23,6 +23,10 @@ def check_place(threads: Any, workers: Any, client: Any) -> None:
             raise ValueError(f"give {name} or an existing cluster, not both: it has its own {name}")
 
 
+def uses_cluster(threads: Any, workers: Any, client: Any) -> bool:
+    return bool(workers) or client is not None or (not threads and _active_client() is not None)
+
+
 @contextmanager
 def open_backend(
     threads: int | None, workers: int | None, client: Any, monitor: Monitor

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from numbers import Real
 from time import perf_counter
@@ -16,7 +16,7 @@ from distmb.runtime.blas import one_blas_thread
 from distmb.runtime.checkpoint import Checkpoint
 from distmb.runtime.errors import Abandoned, OutOfTime, TaskError, describe
 from distmb.runtime.monitor import Monitor
-from distmb.runtime.tasks import Backend, Outcome, Shared, Task, Work, enclosing_stop
+from distmb.runtime.tasks import Backend, Outcome, Recipe, Shared, Task, Work, enclosing_stop
 from distmb.runtime.threads import Threads
 
 __all__ = ["OutOfTime", "Runner", "Shared", "TaskError", "open_runner", "serial"]
@@ -64,6 +64,39 @@ class Runner:
     def share(self, value: Any) -> Shared:
         """Have each worker hold one copy of an object, for as long as the handle lives."""
         return self._backend.share(value)
+
+    def derive(self, function: Task, source: Shared, *args: Any) -> Shared:
+        """Have each worker make `function(source, *args)` for itself, when a task first needs it."""
+        return self._backend.share(Recipe(function, args), source)
+
+    def compute(self, delayed: Any) -> Shared | None:
+        """Share the result of a Dask graph, which the cluster computes. None if it cannot."""
+        return self._backend.compute(delayed)
+
+    def ask(self, function: Task, *args: Any) -> Any:
+        """`function(*args)` on some worker, outside the time limit and the checkpoint."""
+        return self._aside(function, args, [()])[0]
+
+    def ask_all(self, function: Task, *args: Any) -> list[Any]:
+        """`function(*args, is_first)` for each thread, so that all workers derive things at once."""
+        return self._aside(function, args, [(number == 0,) for number in range(self.width)])
+
+    def _aside(self, function: Task, args: Sequence[Any], items: list[tuple]) -> list[Any]:
+        results = self.limited().map(
+            "table", _call, items, function, *args, label=lambda _: "a worker"
+        )
+        return [result for (result,) in results]
+
+    def limited(
+        self,
+        time_limit: float | None = None,
+        checkpoint: str | os.PathLike[str] | None = None,
+        fingerprint: Callable[[], dict[str, str]] | None = None,
+    ) -> Runner:
+        """A runner in the same place, with these options of `open_runner` in place of its own."""
+        runner = Runner(self._backend, self._monitor, *_limits(time_limit, checkpoint, fingerprint))
+        runner.phases = self.phases
+        return runner
 
     def map(
         self,
@@ -147,6 +180,11 @@ class Runner:
             figures["bytes_sent"] += self._backend.bytes_sent - sent
 
 
+def _call(function: Task, *args: Any) -> tuple[Any]:
+    *shared, own = args
+    return (function(*shared, *own),)
+
+
 def _fail(phase: str, name: str, error: BaseException) -> None:
     if isinstance(error, TaskError):
         raise error
@@ -206,15 +244,21 @@ def open_runner(
         Lets another thread follow or cancel the run.
     """
     check_place(threads, workers, client)
-    deadline = perf_counter() + _seconds(time_limit)
+    deadline, store = _limits(time_limit, checkpoint, fingerprint)
     monitor = monitor or Monitor()
-    store = None if checkpoint is None else Checkpoint(checkpoint, (fingerprint or dict)())
     with (
         show_progress(monitor, progress),
         open_backend(threads, workers, client, monitor) as place,
         one_blas_thread(),
     ):
         yield Runner(place, monitor, deadline, store)
+
+
+def _limits(
+    time_limit: Any, checkpoint: Any, fingerprint: Callable[[], dict[str, str]] | None
+) -> tuple[float, Checkpoint | None]:
+    deadline = perf_counter() + _seconds(time_limit)
+    return deadline, None if checkpoint is None else Checkpoint(checkpoint, (fingerprint or dict)())
 
 
 def _seconds(time_limit: Any) -> float:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Generator, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
+from threading import Lock
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -24,9 +25,40 @@ enclosing_stop: ContextVar[StopSignal] = ContextVar("enclosing_stop", default=la
 
 @dataclass(frozen=True, eq=False)
 class Shared:
-    """A handle on an object that every worker holds."""
+    """A handle on an object that every worker holds. With a `source`, its value is a `Recipe`."""
 
     value: Any
+    source: Shared | None = None
+
+    def lineage(self) -> list[Shared]:
+        """The handles that this one is derived through, from the first down to itself."""
+        return [*(self.source.lineage() if self.source else []), self]
+
+
+class Recipe:
+    """An object that each worker makes for itself, once: `function(source, *args)`."""
+
+    def __init__(self, function: Task, args: Sequence[Any]) -> None:
+        self._function, self._args = function, args
+        self._lock = Lock()
+        self._made: list[Any] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recipe, (self._function, self._args)
+
+    def made_from(self, source: Any) -> Any:
+        with self._lock:
+            if not self._made:
+                self._made.append(self._function(source, *self._args))
+            return self._made[0]
+
+
+def follow(lineage: Sequence[Any]) -> Any:
+    """The object at the end of a handle's lineage, given the values along it."""
+    value, *recipes = lineage
+    for recipe in recipes:
+        value = recipe.made_from(value)
+    return value
 
 
 @dataclass(frozen=True)
@@ -58,8 +90,11 @@ class Backend(Protocol):
     def width(self) -> int:
         """The number of threads at work."""
 
-    def share(self, value: Any) -> Shared:
+    def share(self, value: Any, source: Shared | None = None) -> Shared:
         """Hand an object to the workers."""
+
+    def compute(self, delayed: Any) -> Shared | None:
+        """Share the result of a Dask graph without fetching it, if this backend can."""
 
     def run(self, work: Work) -> Generator[list[Outcome], None, None]:
         """Yield outcomes as they come, or none after a tick. Closing stops the work left."""

@@ -14,7 +14,7 @@ from typing import Any
 
 from distmb.background import delaying_exit
 from distmb.runtime.blas import one_blas_thread
-from distmb.runtime.tasks import TICK, Outcome, Shared, Work, attempt, drain
+from distmb.runtime.tasks import TICK, Outcome, Shared, Work, attempt, drain, follow
 
 
 def usable_cores() -> int:
@@ -46,11 +46,17 @@ class Threads:
         self._calls: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._started = 0
 
-    def share(self, value: Any) -> Shared:
-        return Shared(value)
+    def share(self, value: Any, source: Shared | None = None) -> Shared:
+        return Shared(value, source)
+
+    def compute(self, delayed: Any) -> None:
+        return None
 
     def run(self, work: Work) -> Generator[list[Outcome], None, None]:
-        args = [arg.value if isinstance(arg, Shared) else arg for arg in work.args]
+        args = [
+            follow([h.value for h in a.lineage()]) if isinstance(a, Shared) else a
+            for a in work.args
+        ]
         waiting = deque(work.entries)
         finished: SimpleQueue[Outcome] = SimpleQueue()
         closed = False

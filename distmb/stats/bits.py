@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from distmb.data import storage
 from distmb.jit import helper, popcount
 
 # Bitsets are padded to whole passes of the vector loop, which then needs no scalar tail.
@@ -36,7 +37,7 @@ def level_bitsets(codes: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np
     """One bitset of rows for each level of each variable, and where each variable's begin."""
     variables, rows = codes.shape
     first = np.concatenate([[0], np.cumsum(levels)])
-    packed = np.zeros((first[-1], words_for(rows) * 8), np.uint8)
+    packed = storage.zeros((int(first[-1]), words_for(rows) * 8), np.uint8)
     step = max(1, 2**18 // rows)
     for start in range(0, variables, step):
         block = slice(start, min(start + step, variables))

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from distmb.data.knowledge import Knowledge
 from distmb.graph.adjacency import Adjacency
+from distmb.graph.consensus import Votes, consensus
 from distmb.graph.cpdag import Pdag, compelled_arcs
 from distmb.graph.dag import Dag
 from distmb.graph.distance import compare, cpdag_arcs
@@ -73,11 +74,52 @@ def test_contradictory_v_structures_never_make_a_cycle(seed):
     skeleton = Adjacency.of_pairs(9, arcs.ravel(), arcs[:, ::-1].ravel())
     triples = np.random.default_rng(seed).permutation(np.column_stack(skeleton.two_links()))
     graph = Pdag(skeleton, no_knowledge(9))
-    graph.add_v_structures(triples[: seed % 8].tolist())
+    graph.add_v_structures(triples[: seed % 8])
     graph.propagate()
     graph.extend()
-    assert nx.is_directed_acyclic_graph(nx.DiGraph(graph.arcs()))
-    assert set(map(frozenset, graph.arcs())) == set(map(frozenset, arcs.tolist()))
+    parents = graph.parent_lists()
+    assert is_acyclic(parents)
+    assert parents.both_ways().lists() == skeleton.lists()
+
+
+@given(seeds)
+def test_known_arcs_compel_what_every_dag_with_them_shares(seed):
+    """Meek's fourth rule is needed only here."""
+    rng = np.random.default_rng(seed)
+    parents = Dag(6, random_arcs(seed, 6, 0.7)).parent_lists()
+    arcs = list(zip(parents.other.tolist(), parents.owner.tolist(), strict=True))
+    fixed = rng.random(len(arcs)) < 0.25
+    turned = {tuple(order[a] > order[b] for a, b in arcs) for order in permutations(range(6))}
+    can_turn, wanted = np.zeros(len(arcs), bool), colliders(arcs)
+    for turns in turned:
+        other = [arc[::-1] if turn else arc for arc, turn in zip(arcs, turns, strict=True)]
+        if not (fixed & np.array(turns, bool)).any() and colliders(other) == wanted:
+            can_turn |= np.array(turns, bool)
+    assert compelled_arcs(parents, no_knowledge(6), fixed).tolist() == (~can_turn).tolist()
+
+
+def test_the_consensus_keeps_the_edges_of_half_the_voters_and_no_cycle():
+    ballots = [[(0, 1), (1, 2), (2, 3)], [(0, 1), (1, 2), (2, 0)], [(0, 1), (2, 0), (0, 3)]]
+    tails, heads = np.concatenate(ballots).T
+    parents = consensus(Votes(3, tails, heads, np.ones(9, bool)), 4, no_knowledge(4))
+    assert parents.lists() == [[], [0], [0, 1], []]
+
+
+@given(seeds)
+def test_lists_are_searched_selected_and_updated_like_python_ones(seed):
+    rng = np.random.default_rng(seed)
+    has = rng.random((200, 200)) < rng.choice([0, 0.05, 0.9], (200, 1))
+    graph, other = (
+        Adjacency.of_pairs(200, *has.nonzero()),
+        Adjacency.of_pairs(200, *has.T.nonzero()),
+    )
+    links = graph.find(*np.indices(has.shape).reshape(2, -1))
+    assert links.tolist() == np.where(has.ravel(), has.cumsum() - 1, -1).tolist()
+    chosen, lists, theirs = np.flatnonzero(rng.random(200) < 0.3), graph.lists(), other.lists()
+    assert graph.select(chosen[::-1]).lists() == [lists[v] for v in chosen[::-1]]
+    assert graph.part(slice(20, 50)).lists() == lists[20:50]
+    updated = graph.updated(chosen, other.select(chosen))
+    assert updated.lists() == [theirs[v] if v in chosen else lists[v] for v in range(200)]
 
 
 @given(seeds)
@@ -136,7 +178,7 @@ def test_annealing_finds_the_best_order(seed):
     families, rng = random_families(seed, 6), np.random.default_rng(seed)
     heat, neighbours = np.geomspace(10, 0.01, 100), Links.of(families)
     choice = merge(
-        families, [anneal(families, neighbours, np.arange(6), heat, rng) for _ in range(4)]
+        families, [anneal(families, neighbours, np.arange(6), heat, rng)[0] for _ in range(4)]
     )
     best = max(slow_score(families, order) for order in permutations(range(6)))
     assert families.values[choice].sum() == pytest.approx(best)
@@ -146,7 +188,7 @@ def test_annealing_finds_the_best_order(seed):
 def test_a_merge_is_acyclic_and_no_worse_than_its_parts(seed):
     families, rng = random_families(seed, 9), np.random.default_rng(seed)
     orders = [rng.permutation(9) for _ in range(4)]
-    parts = [anneal(families, Links.of(families), o, np.empty(0), rng) for o in orders]
+    parts = [anneal(families, Links.of(families), o, np.empty(0), rng)[0] for o in orders]
     scores = [families.values[part].sum() for part in parts]
     assert scores == pytest.approx([slow_score(families, order) for order in orders])
     choice = merge(families, parts)

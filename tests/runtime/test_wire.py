@@ -67,3 +67,16 @@ def test_items_of_unknown_length_reach_every_thread():
 
 def test_a_short_map_gets_no_more_batches_from_more_threads():
     assert len(batch_sizes(2000, 0.001, 1024)) == len(batch_sizes(2000, 0.001, 128)) == 45
+
+
+@pytest.mark.parametrize(
+    ("extreme", "width"), [(127, 1), (-128, 1), (128, 2), (-(2**31), 4), (2**62, 8)]
+)
+def test_whole_numbers_travel_narrow_and_arrive_wide(extreme, width):
+    array = np.zeros((2, 5000), np.int64).T
+    array[7] = extreme
+    pickled = Pickled.of(array)
+    assert pickled.nbytes < array.size * width + 500
+    assert pickled.load().dtype == np.int64
+    assert pickled.load().flags.c_contiguous
+    assert np.array_equal(pickled.load(), array)

@@ -17,9 +17,10 @@ from distmb.data.files.options import ReadOptions
 # Each reader's module and function. They are imported on use, as some are slow to import.
 TEXT = "delimited", "read_delimited"
 PARQUET = "parquet", "open_parquet"
+PARQUET_SUFFIXES = ".parquet", ".pq", ".parq", ""  # The parts of a folder may have none.
 TENX_FOLDER = "genes", "open_10x"
 READERS = {
-    **dict.fromkeys([".parquet", ".pq", ".parq"], PARQUET),
+    **dict.fromkeys(PARQUET_SUFFIXES[:-1], PARQUET),
     **dict.fromkeys([".feather", ".arrow", ".ipc"], ("parquet", "open_feather")),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], ("excel", "read_excel")),
     **dict.fromkeys([".sav", ".zsav"], ("stata_spss", "read_spss")),
@@ -75,6 +76,12 @@ SIGNATURES = {
 def read_file(path: Path, options: ReadOptions) -> pd.DataFrame | LazyTable:
     module, function = _reader(path)
     return getattr(import_module(f"distmb.data.files.{module}"), function)(path, options)
+
+
+def is_parquet(path: Path) -> bool:
+    if path.is_dir():
+        return _reader(path) == PARQUET
+    return path.is_file() and READERS.get(path.suffix.lower()) == PARQUET
 
 
 def _reader(path: Path) -> tuple[str, str]:

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+
+
+class Packed(NamedTuple):
+    """A Dask DataFrame once it is computed: each partition as the bytes of a compressed file."""
+
+    partitions: list[np.ndarray]
 
 
 class LazyTable(ABC):

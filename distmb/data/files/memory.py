@@ -8,8 +8,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from distmb.data.files.lazy import LazyTable
+from distmb.data.files.lazy import LazyTable, Packed
 from distmb.data.files.matrix import Matrix
+
+
+def is_dask_frame(source: Any) -> bool:
+    return hasattr(type(source), "to_delayed") and hasattr(source, "columns")
 
 
 def from_memory(source: Any) -> pd.DataFrame | LazyTable:
@@ -18,7 +22,7 @@ def from_memory(source: Any) -> pd.DataFrame | LazyTable:
         return source
     if isinstance(source, np.ndarray | list | dict):
         return pd.DataFrame(source, copy=False if isinstance(source, np.ndarray) else None)
-    if hasattr(source, "to_delayed") and hasattr(source, "columns"):  # A Dask DataFrame.
+    if isinstance(source, Packed) or is_dask_frame(source):
         from distmb.data.files.parquet import spool
 
         return spool(source)

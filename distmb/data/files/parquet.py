@@ -7,7 +7,7 @@ time, which columnar files make cheap. A Dask DataFrame is first computed into s
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,13 +20,16 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 from pyarrow import feather
 
-from distmb.data.files.lazy import LazyTable
+from distmb.data import storage
+from distmb.data.files.formats import PARQUET_SUFFIXES
+from distmb.data.files.lazy import LazyTable, Packed
 from distmb.data.files.options import ReadOptions
 from distmb.data.files.text_cells import with_values
 from distmb.data.table import split
 
 PIECE_CELLS = 2**24
 MAX_PIECES = 8
+LIMIT_A_CELL = 256  # A piece of doubles, in Arrow and in pandas, then takes a sixteenth of a limit.
 BLANK_KEY = "__HIVE_DEFAULT_PARTITION__"
 SAVED_INDEX = "__index_level_0__"  # What pandas calls an index without a name.
 
@@ -68,6 +71,8 @@ class Partitions(LazyTable):
     def pieces(self, positions: np.ndarray) -> list[np.ndarray]:
         # Each piece reads every file's footer again, so there are few of them.
         cells = max(PIECE_CELLS, self.rows * len(positions) // MAX_PIECES)
+        if limit := storage.memory_limit():
+            cells = min(cells, limit // LIMIT_A_CELL)
         return split(positions, self.rows, cells)
 
     def index(self) -> pd.Index:
@@ -109,7 +114,7 @@ def open_feather(path: Path, options: ReadOptions) -> Partitions:
 def _is_part(file: Path, folder: Path) -> bool:
     parts = file.relative_to(folder).parts
     hidden = any(part.startswith(("_", ".")) and "=" not in part for part in parts)
-    return file.suffix.lower() in (".parquet", ".pq", ".parq", "") and file.is_file() and not hidden
+    return file.suffix.lower() in PARQUET_SUFFIXES and file.is_file() and not hidden
 
 
 def _keys(file: Path) -> dict[str, str | None]:
@@ -123,19 +128,36 @@ def _natural(file: Path) -> list[Any]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", str(file)))]
 
 
-def spool(frame: Any) -> Partitions:
-    """Compute a Dask DataFrame one partition at a time, into a temporary folder."""
+def packed(frame: Any) -> Any:
+    """A Dask DataFrame as a delayed `Packed`, for a cluster to compute."""
+    from dask import delayed
+
+    return delayed(Packed)([delayed(_pack)(partition) for partition in frame.to_delayed()])
+
+
+def spool(source: Any) -> Partitions:
+    """Write a Dask DataFrame, or a packed one, a partition at a time into a temporary folder."""
+    if isinstance(source, Packed):
+        contents: Iterable[np.ndarray] = source.partitions
+    else:
+        contents = (_pack(partition.compute()) for partition in source.to_delayed())
     with ExitStack() as stack:
-        folder = stack.enter_context(TemporaryDirectory(prefix="distmb-"))
-        files: list[Path] = []
-        for number, partition in enumerate(frame.to_delayed()):
-            part = partition.compute()
-            if len(part) or (number == frame.npartitions - 1 and not files):
-                files.append(Path(folder, f"{number}.arrow"))
-                feather.write_feather(_to_arrow(part), files[-1], chunksize=max(len(part), 1))
-        partitions = Partitions(files, "ipc")
+        folder = stack.enter_context(TemporaryDirectory(prefix="distmb-", dir=storage.folder()))
+        files = []
+        for number, content in enumerate(contents):
+            files.append(Path(folder, f"{number}.arrow"))
+            content.tofile(files[-1])
+        # An empty partition may have other types than the rest.
+        filled = [file for file in files if ds.dataset(file, format="ipc").count_rows()]
+        partitions = Partitions(filled or files[-1:], "ipc")
         partitions.scratch = stack.pop_all()
     return partitions
+
+
+def _pack(part: pd.DataFrame) -> np.ndarray:
+    stream = pa.BufferOutputStream()
+    feather.write_feather(_to_arrow(part), stream, "zstd", chunksize=max(len(part), 1))
+    return np.frombuffer(stream.getvalue(), np.uint8)
 
 
 def _to_arrow(part: pd.DataFrame) -> pa.Table:

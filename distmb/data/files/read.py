@@ -6,7 +6,7 @@ import csv
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from distmb.data.cells import spelling
 from distmb.data.files.formats import read_file
 from distmb.data.files.header import UNNAMED
 from distmb.data.files.lazy import LazyTable
+from distmb.data.files.locations import downloaded, is_url
 from distmb.data.files.matrix import Matrix
 from distmb.data.files.memory import from_memory
 from distmb.data.files.options import ReadOptions
@@ -30,7 +31,8 @@ def read_table(source: Any, **reading: Any) -> pd.DataFrame:
     Parameters
     ----------
     source : path, DataFrame, Arrow table, AnnData or array
-        A path names a local file or folder, in a format that `formats` lists.
+        A path names a local file or folder, in a format that `formats` lists. Parquet may also be
+        at a URL that fsspec opens.
     transpose : bool
         The variables are the rows, named by the first column or the index.
     decimal : {".", ","}, optional
@@ -55,7 +57,19 @@ def read_table(source: Any, **reading: Any) -> pd.DataFrame:
 @contextmanager
 def open_table(source: Any, options: ReadOptions) -> Iterator[pd.DataFrame | LazyTable]:
     """The table, with its variables as columns and its names checked."""
-    path = _as_path(source)
+    with ExitStack() as stack:
+        if is_url(source):
+            with blaming(source):
+                path: Path | None = stack.enter_context(downloaded(source))
+        else:
+            path = _as_path(source)
+        yield stack.enter_context(_opened(source, path, options))
+
+
+@contextmanager
+def _opened(
+    source: Any, path: Path | None, options: ReadOptions
+) -> Iterator[pd.DataFrame | LazyTable]:
     with blaming(source):
         table = from_memory(source) if path is None else read_file(path, options)
     if isinstance(table, pd.DataFrame):
@@ -103,8 +117,7 @@ def _as_path(source: Any) -> Path | None:
         return None
     path = Path(source).expanduser()
     if not path.exists():
-        remote = "; only local files are read" if ":/" in str(source) else ""
-        raise ValueError(f"no such file: {source}{remote}")
+        raise ValueError(f"no such file: {source}")
     return path
 
 

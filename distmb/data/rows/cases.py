@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from distmb.data import grid
+from distmb.data import grid, storage
 from distmb.data.constraints import ANY_NUMBER, NO_TIER, Constraints
 from distmb.data.table import Column, Scale, Table
 
@@ -83,7 +83,7 @@ class Cases:
         table = replace(
             old,
             columns=(*old.columns, *columns),
-            codes=np.vstack([old.codes, *codes]),
+            codes=storage.stack([old.codes, *codes]),
             scales=(*(old.scales or [None] * len(old.columns)), *scales),
         )
         source = np.append(self.source, self.source[list(places)])

@@ -27,7 +27,7 @@ def refuse_frequencies(table: Table, typed: Collection[str]) -> None:
         v for v, name in enumerate(table.names) if name != "0" and _NAME.fullmatch(name)
     ]:
         name, is_named = table.names[v], bool(_NAME.fullmatch(table.names[v]))
-        others = np.delete(table.codes, v, axis=0)
+        others = table.select(np.delete(np.arange(len(table.columns)), v)).codes
         if name in typed or table.has_blanks[v] or not pd.Index(digest_rows(others)).is_unique:
             continue
         if _are_counts(table, v, is_named) and _should_repeat(others, is_named):

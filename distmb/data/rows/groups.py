@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from distmb.data import grid
+from distmb.data import grid, storage
 from distmb.data.rows.cases import Cases, Context
 from distmb.data.table import MIN_ROWS, MISSING, Column, RowFacts, Table
 
@@ -73,7 +73,7 @@ def _shifts(table: Table, v: int, groups: np.ndarray) -> bool:
 def within_groups(cases: Cases, groups: np.ndarray) -> Cases:
     """Every group must have two rows or more."""
     table, contexts = cases.table, []
-    columns, codes = list(table.columns), table.codes.copy()
+    columns, codes = list(table.columns), storage.stack([table.codes])
     scales = [table.scale(v) for v in range(len(columns))]
     for v, column in enumerate(table.columns):
         seen = codes[v] != MISSING

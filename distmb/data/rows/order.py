@@ -53,7 +53,7 @@ def find_drift(table: Table, variables: int, notes: RowNotes, is_series: bool) -
         keys, tied = _sort_keys(ordered, variables, follows & conditions)
         found = np.setdiff1d(found, keys)
         is_sorted = (keys or not conditions.all()) and not are_locally_alike(
-            ordered.codes[found], tied
+            ordered.select(found).codes, tied
         )
         if len(found) < 2 or is_sorted or _is_enumerated(ordered):
             return None
@@ -149,7 +149,7 @@ def _is_enumerated(table: Table) -> bool:
         return False
     size = len(table.columns)
     for v in range(0, size, size // 32 + 1):
-        others = digest_rows(np.delete(table.codes, v, axis=0))
+        others = digest_rows([*table.codes[:v], *table.codes[v + 1 :]])
         if pd.Index(others).duplicated().sum() / (table.levels[v] - 1) >= _EXPECTED_REPEATS:
             return True
     return False

@@ -33,7 +33,7 @@ def correct(table: Table, eligible: np.ndarray) -> Table:
     ]
     if len(counts) < 2 * _CLOSEST + 2 or not _shows_depth(table, counts):
         return table
-    if are_locally_alike(table.codes[counts], np.ones(table.rows - 1, bool)):
+    if are_locally_alike(table.select(counts).codes, np.ones(table.rows - 1, bool)):
         return table  # Metrics rise and fall together too, but samples do not follow each other.
     # Sums of floats follow the rows' order, so that must not be the source's.
     order = table.rows_by_content

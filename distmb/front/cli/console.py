@@ -24,11 +24,12 @@ def say(text: object) -> None:
     print(_printable_lines(text), file=sys.stderr)
 
 
-def check_outputs(outputs: Iterable[Path] | None, *inputs: Path | None) -> None:
+def check_outputs(outputs: Iterable[Path] | None, *inputs: str | Path | None) -> None:
     """Refuse, before any work, an output that cannot be written or that is an input."""
     from distmb.export.formats import check_output
 
-    sources = [path.expanduser() for path in inputs if path and path.expanduser().exists()]
+    paths = [Path(path).expanduser() for path in inputs if path]
+    sources = [path for path in paths if path.exists()]
     for output in map(Path.expanduser, outputs or ()):
         if output.exists() and any(map(output.samefile, sources)):
             raise ValueError(f"{output} is also an input; give the output another name")

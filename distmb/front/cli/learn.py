@@ -39,6 +39,7 @@ def learn(
     """
     from distmb.export.formats import write_csv
     from distmb.front.checks import check_learning
+    from distmb.front.on_workers import workers_can_read
 
     outputs = outputs or []
     check_outputs(outputs, data, search.get("knowledge"))
@@ -46,12 +47,17 @@ def learn(
     check_learning(**search, **design)
     if "knowledge" in search:
         search["knowledge"] = distmb.Knowledge.read(search["knowledge"])
-    dataset, rows = _read(data, keep_rows=any(map(_is_fitted, outputs)), design=design, **reading)
-    say(dataset.summary())
-    _check_bif(outputs, dataset)
-    check_names(picture, [column.name for column in dataset.columns], bool(bootstrap))
-    missing = reading.get("missing")
-    network = distmb.learn(dataset, bootstrap=bootstrap, missing=missing, **search, **running)
+    source: Any
+    keep_rows = any(map(_is_fitted, outputs))
+    if workers_can_read(data, running) and not keep_rows:
+        source, rows, options = data, None, {**reading, **design}
+    else:
+        source, rows = _read(data, keep_rows=keep_rows, design=design, **reading)
+        say(source.summary())
+        _check_bif(outputs, source)
+        check_names(picture, [column.name for column in source.columns], bool(bootstrap))
+        options = {"missing": reading.get("missing")}
+    network = distmb.learn(source, bootstrap=bootstrap, **options, **search, **running)
     say(summary(network))
     if outputs:
         save_all(network, rows, outputs, picture)
@@ -84,7 +90,7 @@ def _is_fitted(output: Path) -> bool:
 
 
 def _read(
-    path: Path,
+    path: str,
     *,
     keep_rows: bool,
     design: Keywords,

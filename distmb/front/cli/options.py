@@ -179,11 +179,12 @@ Reading = Annotated[Keywords, reading_options]
 Collected = Annotated[Keywords, design_options]
 Search = Annotated[Keywords, search_options]
 Running = Annotated[Keywords, running_options]
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, Parquet, Excel or other table.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A fitted .json, or a BIF file.")]
 NetworkFile = Annotated[
     Path, Argument(metavar="NETWORK", help="A saved network (.json), a BIF file or an edge list.")
 ]
+# Not a Path, which would spoil a URL.
+Data = Annotated[str, Argument(metavar="DATA", help="A CSV, Parquet, Excel or other table.")]
 Outputs = Annotated[
     list[Path] | None,
     Option(

@@ -16,6 +16,7 @@ from distmb.local.separators import Limits
 from distmb.local.top_up import top_up
 from distmb.runtime.map import OutOfTime
 from distmb.stats.statistics import Outcomes, Statistics
+from distmb.stats.work import Work
 
 # Fewer searches than this leave cores idle, so in a wide table their scans are split instead.
 FEW_SEARCHES = 4
@@ -49,7 +50,8 @@ class BlanketRun:
         An item is a target, or a tuple that starts with one.
         """
         run = self.run
-        if len(items) < FEW_SEARCHES and run.size > 2 * COLUMNS_A_TASK and not run.partial:
+        is_wide = run.size > 2 * COLUMNS_A_TASK
+        if len(items) < FEW_SEARCHES and is_wide and not (run.partial or run.is_remote):
             return [self._in_driver(search, item) for item in items]
         return run.map(
             phase,
@@ -77,8 +79,10 @@ class BlanketRun:
                 if v != target and found.roles.setdefault(v, "spouse") == "spouse":
                     found.via[v] = sorted({child, *found.via.get(v, ())})
         new = [v for v in found.roles if v not in found.members]
-        found.members |= Questions(self.run.statistics, self.settings).marginal(target, new)
-        self.run.add_work(self.run.statistics.take_work())
+        if new:
+            members, work = self.run.ask(_marginal, self.settings, target, new)
+            found.members |= members
+            self.run.add_work(work)
         return found
 
     def _in_driver(self, search: Callable[[Questions, Any], Any], item: Any) -> Any:
@@ -106,6 +110,12 @@ class _QuestionsOnAllCores(Questions):
         # This thread takes tasks too, and each of those starts a new record of work.
         self._run.add_work(self.statistics.take_work())
         return scan_in_blocks(self._run, [Scan(target, others, list(given))], cutoff)[0]
+
+
+def _marginal(
+    statistics: Statistics, settings: Settings, target: int, others: list[int]
+) -> tuple[Members, Work]:
+    return Questions(statistics, settings).marginal(target, others), statistics.take_work()
 
 
 def _task(

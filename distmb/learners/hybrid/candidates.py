@@ -42,7 +42,7 @@ def first_proposals(searches: Searches, strongest_first: np.ndarray) -> Adjacenc
 
 
 def joint_parents(run: Run, associates: Adjacency) -> dict[int, list[int]]:
-    """For a few variables, two others that tell nothing of it alone but much together, as in XOR."""
+    """For a few variables, two others that tell nothing alone but much together, as in XOR."""
     loneliest = np.sort(np.argsort(associates.degrees, kind="stable")[: tuning.JOINT_COLUMNS])
     count = len(loneliest)
     links = associates.find(loneliest.repeat(count), np.tile(loneliest, count))
@@ -65,7 +65,7 @@ def _find_triples(
     sums = _sums_of_products(z)
     for v in range(len(z)):
         products = sums[v] * np.outer(apart[v], apart[v])
-        a, b = np.unravel_index(products.argmax(), products.shape)
+        a, b = divmod(int(products.argmax()), len(z))
         each = z[v] * z[a] * z[b]
         if products[a, b] > _STANDARD_ERRORS * np.sqrt(each @ each / table.facts.worth):
             triples.append(variables[[v, a, b]])
@@ -73,7 +73,7 @@ def _find_triples(
 
 
 def _sums_of_products(z: np.ndarray) -> np.ndarray:
-    """The size of that sum for every three different rows. Each is worked out only once or twice."""
+    """The size of that sum for every three different rows. Each is worked out at most twice."""
     sums = np.zeros((len(z),) * 3, np.float32)
     for v in range(len(z)):
         later = slice(v + 1, None)

@@ -37,7 +37,7 @@ class _Annealing(NamedTuple):
 
 
 class _Improved(NamedTuple):
-    """A row for each of a region's variables. The masks of candidates have a column for each run."""
+    """A row for each of a region's variables. Masks of candidates have a column for each run."""
 
     rank: np.ndarray  # of its set in the merged graph
     before: np.ndarray
@@ -78,7 +78,7 @@ def poll(
     heat: np.ndarray,
     voters: int,
 ) -> Votes:
-    """The graphs that runs over the active variables end in, when they cool no further than this."""
+    """The graphs that runs over the active variables end in, if they cool only this far."""
     present, regions = _regions(this, families, standing, active)
     ranks = run.map(
         "consensus",
@@ -171,7 +171,7 @@ def _poll_region(statistics: Statistics, annealing: _Annealing, region: Region) 
 def _compelled(
     statistics: TableStatistics, constraints: Constraints, flexible: np.ndarray, parents: Adjacency
 ) -> np.ndarray:
-    """Equivalent graphs do not score alike where the score is flexible, or rows were set by hand."""
+    """Equivalent graphs do not score alike under the flexible score, or after experiments."""
     by_shape = flexible[parents.owner] & flexible[parents.other]
     return compelled_arcs(
         parents, constraints, by_shape | fixed_by_experiments(statistics.table, parents)

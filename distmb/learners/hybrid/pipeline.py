@@ -14,7 +14,8 @@ from functools import partial
 import numpy as np
 
 from distmb.data.constraints import Constraints
-from distmb.data.table import MISSING, Table
+from distmb.data.table import MISSING
+from distmb.graph.adjacency import Adjacency
 from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.search import Options, State, search
 from distmb.learners.hybrid.weighing import weigh
@@ -23,6 +24,7 @@ from distmb.learners.run import Run
 from distmb.local.parent_sets import MOST_CANDIDATES
 from distmb.parameters.censoring import uncensored
 from distmb.parameters.imputation import complete
+from distmb.stats.statistics import TableStatistics
 
 
 def hybrid(run: Run, alpha: float | None = None, *, effort: float = 1.0) -> Drafts:
@@ -35,30 +37,30 @@ def learn_network(run: Run, options: Options) -> Drafts:
         raise ValueError(f"hybrid takes at most {MOST_CANDIDATES} required parents a column")
     table = run.data.table
     if table.kinds == {"categorical"} and not table.has_blanks.any():
-        yield from _search_and_weigh(run, options, table)
+        yield from _search_and_weigh(run, options, observed=run)
         return
-    # Draws and sums of floats follow the rows' order, so that must not be the source's.
-    table = table.take(table.rows_by_content)
-    with run.on(run.data.of(table)) as ordered:
+    with run.on(run.derive(_ordered)) as ordered:
         if not table.has_blanks.any():
-            yield from _search_and_weigh(ordered, options, table)
+            yield from _search_and_weigh(ordered, options, observed=ordered)
             return
         # Scores on differing rows are too noisy to direct arcs well, but good enough to fill blanks.
         for sketch in _search_enough_rows(ordered, options._replace(is_sketch=True)):
-            yield partial(weigh, ordered.inline(), sketch, table)
-        filled = complete(ordered.data, sketch.parents.lists(), run.seed)
-    with run.on(run.data.of(filled)) as completed:
-        *_, result = _search_and_weigh(completed, options, table)
+            yield partial(weigh, ordered.inline(), sketch, ordered)
+        filled = ordered.derive(_filled, sketch.parents, run.seed)
+    with run.on(filled) as completed:
+        *_, result = _search_and_weigh(completed, options, observed=ordered)
     yield result
 
 
-def _search_and_weigh(run: Run, options: Options, observed: Table) -> Drafts:
+def _search_and_weigh(run: Run, options: Options, observed: Run) -> Drafts:
     inline = run.inline()
     for state in _search_enough_rows(run, options):
         yield partial(weigh, inline, state, observed)
     # The first network shows which floors hide values. If any does, search again with those drawn.
-    drawn = uncensored(run.data.table, state.parents, np.flatnonzero(state.flexible), run.seed)
-    with nullcontext(run) if drawn is None else run.on(run.data.of(drawn)) as last:
+    drawn = None
+    if state.flexible.any():
+        drawn = run.derive(_drawn, state.parents, np.flatnonzero(state.flexible), run.seed)
+    with nullcontext(run) if drawn is None else run.on(drawn) as last:
         if drawn is not None:
             *_, state = _search_enough_rows(last, options)
         result = weigh(last, state, observed)
@@ -67,23 +69,43 @@ def _search_and_weigh(run: Run, options: Options, observed: Table) -> Drafts:
 
 def _search_enough_rows(run: Run, options: Options) -> Iterator[State]:
     """Search a long table's first rows; then all of them, for the families that are cheap to score."""
-    table = run.data.table
-    rows = _rows_for_flexible_score(table) if run.data.flexible else table.rows
-    if rows >= table.rows:
+    rows = run.ask(_rows_for_flexible_score) if run.data.flexible else run.data.rows
+    if rows >= run.data.rows:
         yield from search(run, options)
         return
-    with run.on(run.data.of(table.take(np.arange(rows)))) as sample:
+    with run.on(run.derive(_first_rows, rows)) as sample:
         for first in search(sample, options):
             yield first
     if first.flexible.all():
         return
-    with run.on(run.data.straight(), _settling(run.constraints, first)) as rest:
+    with run.on(run.derive(TableStatistics.straight), _settling(run.constraints, first)) as rest:
         *_, second = search(rest, options)
     verdicts = first.verdicts.carried_over(first.parents, second.parents)
     yield second._replace(flexible=first.flexible, verdicts=verdicts)
 
 
-def _rows_for_flexible_score(table: Table) -> int:
+def _ordered(statistics: TableStatistics) -> TableStatistics:
+    """Draws and sums of floats follow the rows' order, so that must not be the source's."""
+    return statistics.of(statistics.table.take(statistics.table.rows_by_content))
+
+
+def _filled(statistics: TableStatistics, parents: Adjacency, seed: int) -> TableStatistics:
+    return statistics.of(complete(statistics, parents.lists(), seed))
+
+
+def _drawn(
+    statistics: TableStatistics, parents: Adjacency, among: np.ndarray, seed: int
+) -> TableStatistics | None:
+    table = uncensored(statistics.table, parents, among, seed)
+    return None if table is None else statistics.of(table)
+
+
+def _first_rows(statistics: TableStatistics, rows: int) -> TableStatistics:
+    return statistics.of(statistics.table.take(np.arange(rows)))
+
+
+def _rows_for_flexible_score(statistics: TableStatistics) -> int:
+    table = statistics.table
     if table.kinds == {"categorical"}:
         return table.rows
     usual = round(tuning.FLEXIBLE_ROWS / table.facts.worth)

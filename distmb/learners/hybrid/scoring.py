@@ -1,4 +1,4 @@
-"""The fan-out that scores parent sets: for each variable, those that nearby orders would ask for."""
+"""The fan-out that scores parent sets: those that nearby orders would ask a variable for."""
 
 from __future__ import annotations
 
@@ -133,13 +133,14 @@ def _score_block(
         lists.append(candidates)
         found.append(sets)
         masks.append(below)
-    counts = indices([len(sets.masks) for sets in found])
+    every: Sets = join(found)
     return _Scored(
-        indices([len(candidates) for candidates in lists]),
-        join(lists),
-        counts,
-        *join(found),
-        indices(masks),
+        candidate_counts=indices([len(candidates) for candidates in lists]),
+        candidates=join(lists),
+        set_counts=indices([len(sets.masks) for sets in found]),
+        masks=every.masks,
+        values=every.values,
+        descendants=indices(masks),
     )
 
 
@@ -181,8 +182,8 @@ def _search(
     inherited = parents[: None if this.number else tuning.MOST_INHERITED]
     present = required | sum(bit.get(u, 0) for u in inherited)
     together = sum(bit.get(u, 0) for u in this.joint.get(v, ()))
-    seeds = [present, required | together, present | together]
-    seeds = indices([mask for mask in seeds if mask.bit_count() <= constraints.max_parents])
+    starts = [present, required | together, present | together]
+    seeds = indices([mask for mask in starts if mask.bit_count() <= constraints.max_parents])
     everyone = (1 << len(candidates)) - 1
     near = [bit[u] for u in (*parents, *children) if u in bit]
     offers = _offers(this, everyone & ~below, near, rivals, everyone)

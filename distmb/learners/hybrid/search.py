@@ -49,7 +49,8 @@ class State(NamedTuple):
 
 
 def loose_limits(run: Run, alpha: float | None) -> Limits:
-    level = alpha or min(tuning.LOOSE_ALPHA, tuning.CHANCE_ASSOCIATES / run.size)
+    usual = max(tuning.STRICTEST_ALPHA, tuning.CHANCE_ASSOCIATES / run.size)
+    level = alpha or min(tuning.LOOSE_ALPHA, usual)
     return Limits.of(run.statistics, level, tuning.TEST_BUDGET, tuning.LARGEST_SEPARATOR)
 
 

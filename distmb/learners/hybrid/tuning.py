@@ -3,6 +3,7 @@
 # Proposing candidates.
 LOOSE_ALPHA = 0.05  # The score has the last word, so tests may be lenient:
 CHANCE_ASSOCIATES = 10  # about so many a variable pass by chance,
+STRICTEST_ALPHA = 2.5e-4  # or more in a very wide table, whose weak edges are no stronger;
 TEST_BUDGET, LARGEST_SEPARATOR = 24, 3  # and the search for a separator is shallow.
 CROWD = 16  # Untested edges between variables with more neighbours come from a hidden cause.
 STRONGEST = 9  # associates are candidates whatever the tests say, since tests miss weak edges.
@@ -52,7 +53,7 @@ CONVERGED = 0.02  # nats a variable: a round that gains less is idle,
 FEW_CHANGES = 0.002  # and so is one that changes the parents of a smaller share of the variables.
 IDLE_ROUNDS = 2  # in a row are borne, since each one's rivals bring new sets;
 IDLE_VARIABLES = 150  # in a small table, where rounds are cheap, also as many as visit so many.
-MOST_IDLE_VARIABLES = 2000  # In a large one, a round that finds so little is evidence enough.
+MOST_IDLE_VARIABLES = 1500  # In a large one, a round that finds so little is evidence enough.
 MOST_ROUNDS = 30  # a guard; searches converge in 3 to 15.
 SKETCH_ROUNDS = 2  # for the network that fills blanks.
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from distmb.data.table import MIN_ROWS, MISSING, Table
+from distmb.data.table import MIN_ROWS, MISSING
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.cpdag import compelled_arcs
 from distmb.learners.experiments import fixed_by_experiments
@@ -16,30 +16,33 @@ from distmb.stats.scores.catalog import usual_score
 from distmb.stats.statistics import TableStatistics
 
 
-def weigh(run: Run, state: State, observed: Table) -> Learned:
-    """`observed` is the run's table with its blanks. An arc is weighed where both its ends are seen.
+def weigh(run: Run, state: State, observed: Run) -> Learned:
+    """`observed` has the run's table with its blanks. An arc is weighed where both its ends are seen.
 
     An arc that those rows do not pay for is dropped: it owed its place to the vote or to the filling.
     """
-    parents = state.parents
-    blanks = {
-        v: np.packbits(observed.codes[v] == MISSING)
-        for v in np.flatnonzero(observed.has_blanks).tolist()
-    }
+    parents, table = state.parents, observed.data.table
+    blanks = observed.ask(_blank_rows) if table.has_blanks.any() else {}
     strength = _gains(run, parents, state.flexible, blanks) - state.penalty
     required = np.zeros(len(strength), bool)
     required[parents.find(*run.constraints.required.T[::-1])] = len(run.constraints.required) > 0
     blank = np.zeros(run.size)
-    blank[list(blanks)] = [np.bitwise_count(bits).sum() / observed.rows for bits in blanks.values()]
+    blank[list(blanks)] = [np.bitwise_count(bits).sum() / table.rows for bits in blanks.values()]
     unseen = 1 - (1 - blank[parents.owner]) * (1 - blank[parents.other])
     supported = strength > np.where(unseen > 0, tuning.BLANK_HANDICAP * unseen, -state.penalty)
     keep = required | supported
 
-    kept, by_experiment = parents.where(keep), fixed_by_experiments(observed, parents)[keep]
+    kept, by_experiment = parents.where(keep), fixed_by_experiments(table, parents)[keep]
     directed = compelled_arcs(kept, run.constraints, state.verdicts.fixed[keep] | by_experiment)
     certain = by_experiment | ~run.constraints.allows(kept.owner, kept.other)
     directed &= certain | ~state.verdicts.doubtful[keep]
     return Learned(kept, directed, strength[keep], np.zeros(len(directed), bool))
+
+
+def _blank_rows(statistics: TableStatistics) -> dict[int, np.ndarray]:
+    table = statistics.table
+    gappy = np.flatnonzero(table.has_blanks).tolist()
+    return {v: np.packbits(table.codes[v] == MISSING) for v in gappy}
 
 
 def _gains(

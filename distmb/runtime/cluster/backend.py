@@ -15,7 +15,7 @@ from time import monotonic, sleep
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, futures_of
 
 from distmb import background, sources
 from distmb.runtime.cluster.batches import ItemTimes
@@ -45,6 +45,7 @@ class Cluster:
         self._times: dict[str, ItemTimes] = defaultdict(ItemTimes)
         # A handle's entries go when it does, and Dask then frees the workers' replicas.
         self._pickles: WeakKeyDictionary[Shared, Pickled] = WeakKeyDictionary()
+        self._graphs: WeakKeyDictionary[Shared, Any] = WeakKeyDictionary()
         self._replicas: WeakKeyDictionary[Shared, Replicas] = WeakKeyDictionary()
         self._everywhere = self.share(None)
 
@@ -67,12 +68,20 @@ class Cluster:
         for replicas in list(self._replicas.values()):
             replicas.release()
 
-    def share(self, value: Any) -> Shared:
+    def share(self, value: Any, source: Shared | None = None) -> Shared:
         """The object travels with the first map that uses it, and stays while its handle lives."""
-        handle, pickled = Shared(value), Pickled.of(value)
+        handle, pickled = Shared(value, source), Pickled.of(value)
         held = [(handle, pickled), *self._pickles.items()]
         self._workers.require_memory(sum(_footprint(h.value, p.nbytes) for h, p in held))
         self._pickles[handle] = pickled
+        return handle
+
+    def compute(self, delayed: Any) -> Shared | None:
+        """Not a graph that was persisted through another client, whose results may be elsewhere."""
+        if any(future.client is not self._client for future in futures_of(delayed)):
+            return None
+        handle = Shared(None)
+        self._graphs[handle] = delayed
         return handle
 
     def run(self, work: Work) -> Ticks[None]:
@@ -101,8 +110,12 @@ class Cluster:
         return self._workers.restriction == restriction and not stranded
 
     def _submit(self, work: Work) -> Ticks[None]:
-        handles = [arg for arg in work.args if isinstance(arg, Shared)]
-        args = [SharedArgument(handles.index(a)) if isinstance(a, Shared) else a for a in work.args]
+        lineages = [arg.lineage() for arg in work.args if isinstance(arg, Shared)]
+        handles = list(dict.fromkeys(handle for lineage in lineages for handle in lineage))
+        args = [
+            SharedArgument([*map(handles.index, arg.lineage())]) if isinstance(arg, Shared) else arg
+            for arg in work.args
+        ]
         call = Pickled.of((work.task, args))
         inline = call.nbytes <= INLINE_BYTES  # Then it is all header.
         if not handles and not inline:
@@ -148,7 +161,7 @@ class Cluster:
         if isinstance(reason, KilledWorker):
             raise ClusterError(
                 "workers keep dying while they receive the table; see their logs, and check that "
-                "they have enough memory"
+                "they have enough memory. From a path to Parquet they need far less"
             )
         end = monotonic() + DETECTION_SECONDS
         while self._workers.restriction == restriction:
@@ -160,7 +173,10 @@ class Cluster:
     def _replicate(self, handle: Shared) -> Ticks[Replicas]:
         """On a handle's first use, send its object and wait until the workers have it."""
         if handle not in self._replicas:
-            future = self._submitter.data(SHARED_PREFIX, self._pickles[handle])
+            if handle in self._graphs:
+                future = self._submitter.graph(SHARED_PREFIX, self._graphs[handle])
+            else:
+                future = self._submitter.data(SHARED_PREFIX, self._pickles[handle])
             replicas = self._replicas[handle] = Replicas(
                 self._client, future, self._workers.restriction
             )

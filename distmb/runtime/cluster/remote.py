@@ -12,18 +12,19 @@ from distributed import Status, get_worker
 
 from distmb import sources
 from distmb.background import delaying_exit
+from distmb.data import storage
 from distmb.runtime.blas import one_blas_thread
 from distmb.runtime.cluster.batches import Batch
 from distmb.runtime.cluster.serialize import Pickled, dumps
 from distmb.runtime.errors import ClusterError, RemoteError, TaskError, describe
-from distmb.runtime.tasks import Outcome, StopSignal, attempt
+from distmb.runtime.tasks import Outcome, StopSignal, attempt, follow
 
 
 @dataclass(frozen=True)
 class SharedArgument:
-    """Stands for a shared object among a task's arguments, by its place among those objects."""
+    """Stands for a shared object among a task's arguments, by the places of its lineage."""
 
-    index: int
+    lineage: list[int]
 
 
 def run_batch(build: str, pickled_batch: bytes, call: Pickled | bytes, *shared: Pickled) -> bytes:
@@ -38,13 +39,17 @@ def run_batch(build: str, pickled_batch: bytes, call: Pickled | bytes, *shared: 
     def task(item: Any) -> Any:
         """Unpickling is part of the attempt: it fails where a user's module is missing."""
         function, args = pickled_call.load()
-        args = [shared[a.index].load() if isinstance(a, SharedArgument) else a for a in args]
-        return function(*args, item)
+        return function(*map(resolved, args), item)
+
+    def resolved(arg: Any) -> Any:
+        if isinstance(arg, SharedArgument):
+            return follow([shared[place].load() for place in arg.lineage])
+        return arg
 
     batch: Batch = pickle.loads(pickled_batch)
     should_stop = _stop_signal()
     outcomes = []
-    with delaying_exit(), one_blas_thread():
+    with delaying_exit(), one_blas_thread(), storage.limited(_memory_limit()):
         start = perf_counter()
         for entry in batch.entries:
             outcome = attempt(task, (), entry, should_stop)
@@ -54,6 +59,12 @@ def run_batch(build: str, pickled_batch: bytes, call: Pickled | bytes, *shared: 
             if outcome.error is not None or perf_counter() - start > batch.seconds:
                 break
     return dumps(outcomes)
+
+
+def _memory_limit() -> storage.Limit | None:
+    worker = get_worker()
+    nbytes = worker.memory_manager.memory_limit
+    return storage.Limit(nbytes, worker.local_directory) if nbytes else None
 
 
 def _stop_signal() -> StopSignal:

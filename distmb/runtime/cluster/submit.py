@@ -81,6 +81,12 @@ class Submitter:
                 workers=self.workers.restriction,
             )
 
+    def graph(self, prefix: str, delayed: Any) -> Future:
+        """The same for the result of a Dask graph."""
+        pickled = dask.delayed(Pickled.of)(delayed, dask_key_name=f"{prefix}-{uuid4().hex}")
+        with configured(self._QUIET):
+            return self.client.compute(pickled, workers=self.workers.restriction)
+
     def batches(self, keys: list[Any], batches: list[Batch], inputs: list[Any]) -> list[Future]:
         """A future for each batch. `inputs` are the last arguments of `remote.run_batch`."""
 

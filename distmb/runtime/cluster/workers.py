@@ -129,7 +129,8 @@ class Workers:
             return (
                 f"this table needs {format_bytes(self._needed_bytes)} of memory on each worker, "
                 f"but worker {address} is limited to {format_bytes(info.memory_limit)}; raise the "
-                "limit, or use fewer workers with more threads, which share one copy"
+                "limit, use fewer workers with more threads, which share one copy, or pass a path "
+                "to Parquet that the workers see, and they will work from their disks"
             )
         return None
 

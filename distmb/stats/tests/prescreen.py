@@ -52,7 +52,7 @@ def _may_correlate(
         # With two degrees of freedom, the statistic is -2 ln p.
         least = -math.expm1((2 * log_alpha - CURVE_HANDICAP) / cases) * (1 - lines**2)
         passed |= _explained_by_curves(terms, ys, y_lines, x_lines) > 0.95 * least
-        passed |= _explained_by_curves(terms, xs, x_lines, y_lines).T > 0.95 * least
+        passed |= 0.95 * least < _explained_by_curves(terms, xs, x_lines, y_lines).T
     return passed
 
 
@@ -84,7 +84,7 @@ def _explained_by_curves(
 
 
 class _Side(NamedTuple):
-    """Some variables, those with the most levels first, and a bitset for each level but the last."""
+    """Some variables, most levels first, and a bitset for each level but the last."""
 
     variables: np.ndarray
     counts: np.ndarray  # by variable: its bitsets
@@ -95,7 +95,7 @@ class _Side(NamedTuple):
 
     @classmethod
     def of(cls, index: Index, side: range, by_level: bool) -> _Side:
-        """Bitsets come variable by variable or, so that loops over them need no branch, by level."""
+        """Bitsets come variable by variable or, so that loops need no branch, by level."""
         variables = np.arange(side.start, side.stop)
         variables = variables[
             ~index.has_blanks[variables] & (index.levels[variables] <= BITSET_LEVELS)
