@@ -15,11 +15,14 @@ REAL = SHARED / "data" / "real"
 sys.path.insert(0, str(SHARED))
 warnings.simplefilter("ignore", DataWarning)
 
+import mechanisms  # noqa: E402
 import yardstick  # noqa: E402
 
 
 def draw(name, rows=5000, seed=1):
     """A sample of a reference network, and the true graph over its columns."""
+    if name.startswith("curved"):
+        return mechanisms.draw(name, rows, seed)
     return yardstick.draw(yardstick.load(name), rows, seed)
 
 

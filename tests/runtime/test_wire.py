@@ -75,7 +75,7 @@ def test_a_short_map_gets_no_more_batches_from_more_threads():
 def test_whole_numbers_travel_narrow_and_arrive_wide(extreme, width):
     array = np.zeros((2, 5000), np.int64).T
     array[7] = extreme
-    pickled = Pickled.of(array)
+    pickled = serialize.Pickled.of(array)
     assert pickled.nbytes < array.size * width + 500
     assert pickled.load().dtype == np.int64
     assert pickled.load().flags.c_contiguous
