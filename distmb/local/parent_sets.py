@@ -33,6 +33,7 @@ class Problem(NamedTuple):
     penalty: float
     whole_families: bool  # The score values a whole set at a call, and not one more parent.
     gains_add_up: bool  # False with blanks, where gains rest on different rows.
+    sure_seeds: int = _ROOM  # Later seeds are scored only within the first offer's budget.
 
 
 class Sets(NamedTuple):
@@ -104,7 +105,7 @@ def parent_sets(
 ) -> Sets:
     """The sets worth keeping, best first.
 
-    The `seeds` are scored, and the first offer is served, in any case. Only the sets that beat all
+    The sure `seeds` are scored, and the first offer is served, in any case. Only the sets that beat all
     their subsets are kept, unless whole families are scored: those cost too much to forget.
     """
     s = workspace.scratch(_new_scratch)
@@ -140,6 +141,8 @@ def _search(
     count = 0
     for i in range(known + len(seeds)):
         mask = s.masks[i] if i < known else seeds[i - known]
+        if i - known > problem.sure_seeds and s.spent[0] > offers.budget[0]:
+            break
         if not s.table[_slot(s, mask)]:
             value = s.values[i] if i < known else _value(score, s, problem, mask)
             count = _add(s, count, mask, value, True)

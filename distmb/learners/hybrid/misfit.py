@@ -65,7 +65,7 @@ def misfit_left(run: Run, this: Round) -> float:
         return 0.0
     error = (_BINS - 1) / cases / np.sqrt(2 * len(left))
     beyond_chance = np.minimum(left, tuning.ODD_MISFIT).mean() - 2 * error - tuning.HARMLESS_MISFIT
-    return float(max(beyond_chance, 0) * cases)
+    return float(max(beyond_chance, 0) * cases / np.sqrt(1 + cases / tuning.MISFIT_ROWS))
 
 
 def _dependence_of_residuals(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:

@@ -70,13 +70,15 @@ def _search_and_weigh(run: Run, options: Options, observed: Run) -> Drafts:
 def _search_enough_rows(run: Run, options: Options) -> Iterator[State]:
     """Search a long table's first rows; then all of them, for the families that are cheap to score."""
     rows = run.ask(_rows_for_flexible_score) if run.data.flexible else run.data.rows
+    if options.is_sketch:
+        rows = round(tuning.SKETCH_ROWS / run.data.table.facts.worth)
     if rows >= run.data.rows:
         yield from search(run, options)
         return
     with run.on(run.derive(_first_rows, rows)) as sample:
         for first in search(sample, options):
             yield first
-    if first.flexible.all():
+    if first.flexible.all() or options.is_sketch:
         return
     with run.on(run.derive(TableStatistics.straight), _settling(run.constraints, first)) as rest:
         *_, second = search(rest, options)

@@ -220,7 +220,7 @@ def _search(
     return parent_sets(
         workspace,
         statistics.score("flexible"),
-        problem._replace(whole_families=True),
+        problem._replace(whole_families=True, sure_seeds=len(seeds) + len(close)),
         known,
         np.concatenate([seeds, best, singles]),
         Offers.greedy(close, tuning.NEEDED_SCORES * this.effort),

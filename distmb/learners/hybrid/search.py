@@ -79,8 +79,6 @@ def search(run: Run, options: Options) -> Iterator[State]:
             break
         climb.search_orders(scored)
         yield State.undecided(climb.parents, climb.this.penalty, climb.this.flexible)
-        if number == 1:  # By now the graph is good enough for its residuals to mean something.
-            climb.charge_for_misfit()
         if climb.has_converged() or number == rounds - 1:
             break
         climb.widen_candidates()
@@ -126,6 +124,8 @@ class _Climb:
         self.misfits = find_misfits(run, self.this.around, self.misfits, moved)
         flexible = self.this.flexible | near(self.misfits)
         self.this = self.this._replace(number=number, flexible=flexible)
+        if number in tuning.MISFIT_ROUNDS:
+            self._charge_for_misfit()
         due = (
             near(standing.moved) | (self.proposals.degrees > 0) | (flexible != standing.is_flexible)
         )
@@ -146,14 +146,15 @@ class _Climb:
         self.changed = changed & (not is_idle)
         self.this = self.this._replace(around=around)
 
-    def charge_for_misfit(self) -> None:
-        """Raise the price of an edge by what it could gain from mending a wrong model."""
-        self.misfit = misfit_left(self.run, self.this)
-        surcharge = tuning.MISFIT_PRICE * self.misfit
-        self.families = self.families.penalised(surcharge)
-        self.this = self.this._replace(penalty=self.this.penalty + surcharge)
-        if surcharge > 1:
-            self.score, self.idle_rounds, self.changed = -math.inf, 0, np.ones(self.run.size, bool)
+    def _charge_for_misfit(self) -> None:
+        """Add to the price of an edge what it could gain from mending a wrong model."""
+        before, self.misfit = self.misfit, misfit_left(self.run, self.this)
+        change = tuning.MISFIT_PRICE * (self.misfit - before)
+        self.families = self.families.penalised(change)
+        self.this = self.this._replace(penalty=self.this.penalty + change)
+        if abs(change) > 1:
+            self.score, self.idle_rounds = -math.inf, 0
+            self.standing.moved[:] = True
 
     def has_converged(self) -> bool:
         size = self.run.size

@@ -24,14 +24,16 @@ PATIENCE, DIVE = 2, 10  # idle steps for the present order; the dive finds paren
 
 # The flexible score.
 MISFIT = 6.0  # nats that curves, spread or noise must add before a variable is scored flexibly.
-FLEXIBLE_ROWS = 2**14  # A pass over more rows shows only misfit,
+FLEXIBLE_ROWS = 10_000  # A pass over more rows shows only misfit,
 RARE_CASES = 400  # unless a column's minority has fewer cases among them than this.
 
 # The misfit that even the flexible score leaves, in nats a row.
+MISFIT_ROUNDS = 0, 2  # A rough figure keeps the first rounds sparse; then the graph is good enough.
 MISFIT_SAMPLE = 64  # families are enough to measure it.
 HARMLESS_MISFIT = 0.002  # Smooth curves leave this much, and make no false edges.
 ODD_MISFIT = 0.04  # More comes from an odd column, and says nothing of the others.
-MISFIT_PRICE = 2  # A false edge can gain about twice what the misfit measures.
+MISFIT_ROWS = 1000  # Past so many, it counts only by their root, so that more rows still show more.
+MISFIT_PRICE = 2.5  # A false edge can gain about twice what the misfit measures.
 
 # Widening.
 ASSOCIATES_TRIED = 200  # Weaker ones are left to the scan for hidden parents.
@@ -55,7 +57,7 @@ IDLE_ROUNDS = 2  # in a row are borne, since each one's rivals bring new sets;
 IDLE_VARIABLES = 150  # in a small table, where rounds are cheap, also as many as visit so many.
 MOST_IDLE_VARIABLES = 1500  # In a large one, a round that finds so little is evidence enough.
 MOST_ROUNDS = 30  # a guard; searches converge in 3 to 15.
-SKETCH_ROUNDS = 2  # for the network that fills blanks.
+SKETCH_ROUNDS, SKETCH_ROWS = 2, 4096  # are enough for the network that fills blanks.
 
 # The vote: runs that cool only this far sample the graphs that are nearly the best.
 VOTERS, VOTING_HEAT, VOTING_SWEEPS = 8, (3.6, 1.2), 12

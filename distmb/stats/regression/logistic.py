@@ -33,7 +33,7 @@ from distmb.stats.terms import INDICATOR, Terms, terms_of
 from distmb.stats.workspace import Workspace
 
 _MEMORY = 6  # steps that L-BFGS remembers
-_MOST_STEPS = 60
+_USUAL_STEPS, _MOST_STEPS = 12, 60
 _MOST_PARAMETERS = (MOST_TERMS + MOST_PRODUCTS + 1) * MOST_CLASSES
 _SLOPE_SD = 10.0  # the prior's, in log odds for one standard deviation of a term
 # The slots of `Fit.options`: the prior's deviation for a level's effect, and the gain in nats
@@ -225,7 +225,9 @@ def _minimise(s: Fit, classes: int, nominal: bool, count: int) -> tuple[float, i
             made += 1
         gained, loss, length = loss - found, found, 1.0
         slope = _choose_direction(s, classes, nominal, count, made)
-        if slope < s.options[TOLERANCE] and (gained < 4 * s.options[TOLERANCE] or passes == 1):
+        # A class that can be told almost exactly would go on gaining a little for ever.
+        enough = s.options[TOLERANCE] * (1 if passes < _USUAL_STEPS else passes / 2)
+        if slope < enough and (gained < 4 * enough or passes == 1):
             break
     return loss, passes
 
