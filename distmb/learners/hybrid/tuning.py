@@ -63,7 +63,7 @@ SKETCH_ROUNDS, SKETCH_ROWS = 2, 4096  # are enough for the network that fills bl
 VOTERS, VOTING_HEAT, VOTING_SWEEPS = 8, (3.6, 1.2), 12
 
 # Directions that rest on shape are put to a hotter vote, and hotter still where there is misfit.
-JUDGES, JUDGING_HEAT, HEAT_A_MISFIT = 16, 2.0, 3.0
+JUDGES, JUDGING_HEAT, HEAT_A_MISFIT = 16, 2.0, 8.0
 FIRM = 0.85  # of the judges must agree: 14 of 16.
 
 # Weighing.
