@@ -21,7 +21,7 @@ import yardstick  # noqa: E402
 
 def draw(name, rows=5000, seed=1):
     """A sample of a reference network, and the true graph over its columns."""
-    if name.startswith("curved"):
+    if name.startswith(("curved", "bent", "skewed", "dirty", "sticky", "grouped", "lagged")):
         return mechanisms.draw(name, rows, seed)
     return yardstick.draw(yardstick.load(name), rows, seed)
 
@@ -30,9 +30,16 @@ def judge(net, truth):
     return yardstick.distance(set(net.cpdag.edges), truth)
 
 
+def judge_arcs(net, truth):
+    """Against the true arcs themselves, of any lag. An open edge is half an error."""
+    edges, both = net.edges, net.edges[~net.edges.directed]
+    arcs = {*zip(edges.source, edges.target), *zip(both.target, both.source)}  # noqa: B905
+    return mechanisms.arc_errors({arc for arc in arcs if "group" not in arc}, truth)
+
+
 def warm_up():
     """Compile or load every kernel, so that no timing includes that."""
-    for name in "rand150", "gauss150", "mixed20":
+    for name in "rand150", "gauss150", "mixed20", "curved20", "sticky20":
         distmb.learn(draw(name, 200)[0], threads=1)
 
 

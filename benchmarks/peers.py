@@ -124,3 +124,48 @@ def causal_learn(frame):
         return {(frame.columns[a], frame.columns[b]) for a, b in np.argwhere(marks == -1)}
 
     return learn
+
+
+@_in_child
+def direct_lingam(frame):
+    import lingam
+
+    def learn():
+        matrix = lingam.DirectLiNGAM().fit(frame.to_numpy()).adjacency_matrix_
+        return {(frame.columns[a], frame.columns[b]) for b, a in np.argwhere(matrix)}
+
+    return learn
+
+
+@_in_child
+def pcmci_plus(frame, lags):
+    from tigramite.data_processing import DataFrame
+    from tigramite.independence_tests.parcorr import ParCorr
+    from tigramite.pcmci import PCMCI
+
+    def learn():
+        marks = PCMCI(DataFrame(frame.to_numpy()), ParCorr()).run_pcmciplus(tau_max=lags)["graph"]
+        links = np.argwhere(np.isin(marks, ["-->", "o-o", "x-x"]))
+        return {(frame.columns[a], frame.columns[b]) for a, b, _ in links}
+
+    return learn
+
+
+def boosted_trees(frame, regulators, genes):
+    """Each arc's importance in the manner of GRNBoost2 (Moerman et al. 2019), and the seconds."""
+    from sklearn.ensemble import GradientBoostingRegressor
+
+    def has_stalled(stage, trees, _):
+        return stage >= 24 and trees.oob_improvement_[stage - 24 : stage + 1].mean() < 0
+
+    importances, start = {}, perf_counter()
+    for gene in genes:
+        sources = [name for name in regulators if name != gene]
+        trees = GradientBoostingRegressor(
+            learning_rate=0.01, n_estimators=5000, max_features=0.1, subsample=0.9, random_state=0
+        ).fit(frame[sources].to_numpy(np.float32), frame[gene].to_numpy(float), monitor=has_stalled)
+        scaled = trees.feature_importances_ * len(trees.estimators_)
+        importances |= {
+            (source, gene): value for source, value in zip(sources, scaled, strict=True)
+        }
+    return importances, perf_counter() - start
