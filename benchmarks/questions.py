@@ -358,6 +358,26 @@ COVERAGE = [
 ]
 
 
+def discrete_coverage(replicates=300):
+    """A random cause with a parent, and one of its descendants, in random networks of tables."""
+    rows = []
+    for count in 1000, 10_000:
+        covered = []
+        for seed in range(replicates):
+            model, rng = distmb.example.random_model(15, seed), np.random.default_rng(seed)
+            causes = [v for v in model.nodes if model.dag.in_degree(v)]
+            pairs = [(x, y) for x in causes for y in sorted(nx.descendants(model.dag, x))]
+            if not pairs:
+                continue
+            (cause, outcome), frame = pairs[rng.integers(len(pairs))], model.sample(count, seed)
+            values = frame[cause].value_counts().index[:2]
+            before, after = (model.query(outcome, do={cause: value}).mean for value in values)
+            effect = model.effect(frame, cause, outcome, values)
+            covered.append(effect.low <= after - before <= effect.high)
+        rows.append({"rows": count, "networks": len(covered), "covered": np.mean(covered)})
+    show("Coverage in discrete networks", rows)
+
+
 def nhefs():
     before = [
         "sex",
@@ -472,6 +492,7 @@ if __name__ == "__main__":
             simulation,
             rare_evidence,
             coverage,
+            discrete_coverage,
             nhefs,
             explanations,
         )

@@ -18,9 +18,9 @@ from distmb.model.assessment.sample import Sample
 from distmb.model.printing import Printable
 from distmb.runtime.blas import one_blas_thread
 
-_SCREEN = math.log(0.02)  # A pair whose rough p-value is larger is not tested in full.
+_SCREEN = 100  # A pair is tested in full if its rough p-value is within this factor of failing.
 _RIVALS = 3  # that may unseat a variable's strongest failure
-_BATCH_CELLS = 2**23
+_BATCH_CELLS = 2**19
 
 _MISSING = {"source": "str", "target": "str", "given": object, "strength": float, "p_value": float}
 _UNSUPPORTED = {"source": "str", "target": "str", "given": object, "p_value": float}
@@ -104,8 +104,9 @@ def check(dag: nx.DiGraph, cases: Sample, alpha: float) -> Report:
 
 
 def _run_tests(dag: nx.DiGraph, cases: Sample, alpha: float) -> _Findings:
-    names, tester = sorted(cases.values), _Tester(cases)
+    names = sorted(cases.values)
     count = sum(len(_should_be_independent(dag, names, name)) for name in names)
+    tester = _Tester(cases, min(_SCREEN * alpha / max(count, 1), 1))
     tested, unsupported, fits = [], [], []
     for name in names:
         parents, others = sorted(dag.pred[name]), _should_be_independent(dag, names, name)
@@ -136,8 +137,8 @@ def _beyond_the_likeliest(
         return failed
     best, *rivals = sorted(failed, key=lambda other: -round(failed[other].strength, 6))
     for rival in rivals[:_RIVALS]:
-        kept = tester.against(name, [*parents, rival], best).strength
-        if tester.against(name, [*parents, best], rival).strength > kept:
+        kept = tester.against(name, [*parents, rival], best).log_p
+        if tester.against(name, [*parents, best], rival).log_p < kept:
             best = rival
     others = sorted(failed.keys() - {best})
     beyond = tester.against_each(name, [*parents, best], others)[0]
@@ -179,9 +180,11 @@ def _table(rows: Sequence[tuple], types: dict) -> pd.DataFrame:
 class _Tester:
     """Runs each test on the rows that are complete for it, and within groups where it can."""
 
-    def __init__(self, cases: Sample) -> None:
-        self.cases = cases
-        self._features = {name: features_of(cases, name) for name in cases.values}
+    def __init__(self, cases: Sample, screen: float) -> None:
+        self.cases, self._screen = cases, screen
+        self._features = {
+            name: np.asfortranarray(features_of(cases, name)) for name in cases.values
+        }
         self._varies = {name: cases.varies_within_groups(name) for name in cases.values}
         self._is_there = {name: cases.is_complete([name]) for name in cases.values}
 
@@ -225,10 +228,19 @@ class _Tester:
         return Given(self.cases.only([name, *given]).take(rows), name, given, within)
 
     def _screened(self, own: Given, rows: np.ndarray, others: list[str]) -> list[str]:
-        kept, step = [], _BATCH_CELLS // (8 * len(rows)) + 1
-        for batch in (others[start : start + step] for start in range(0, len(others), step)):
-            blocks = [self._features[other] for other in batch]
-            starts = np.cumsum([0, *(block.shape[1] for block in blocks)])
-            log_p = own.screen(np.hstack(blocks)[rows], starts)
-            kept += [other for other, rough in zip(batch, log_p, strict=True) if rough < _SCREEN]
+        by_width: dict[int, list[str]] = {}
+        for other in others:
+            by_width.setdefault(self._features[other].shape[1], []).append(other)
+        by_width.pop(0, None)
+        kept = []
+        for width, names in by_width.items():
+            step = _BATCH_CELLS // (width * len(rows)) + 1
+            for batch in (names[start : start + step] for start in range(0, len(names), step)):
+                features = np.array([self._features[other].T for other in batch])
+                p_values = own.screen(
+                    features if len(rows) == len(self.cases) else features[..., rows]
+                )
+                kept += [
+                    other for other, p in zip(batch, p_values, strict=True) if p <= self._screen
+                ]
         return kept

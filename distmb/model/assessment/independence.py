@@ -77,25 +77,27 @@ class Given:
         self.plain = self._white_residuals(own)
         self.varied = self._white_residuals(self._varied(name, modifiers))
 
-    def screen(self, features: np.ndarray, starts: np.ndarray) -> np.ndarray:
-        """For each block of columns, roughly the log p-value of `test`, at much less cost."""
+    def screen(self, features: np.ndarray) -> np.ndarray:
+        """Roughly the p-values of `test`, at much less cost, for variables by features by rows."""
         from scipy.special import chdtrc  # SciPy is slow to import.
 
-        weighted = features * self._masses[:, None]
-        means = sums_by(self._strata, features, self._masses)
-        means /= np.sqrt(np.bincount(self._strata, self._masses))[:, None]
-        fitted = np.vstack([means, self._basis.T @ weighted])
-        moments = [own.T @ weighted for own in (self.plain, self.varied)]
-        log_p = np.zeros(len(starts) - 1)
-        for i, span in enumerate(map(slice, starts[:-1], starts[1:])):
-            whole = weighted[:, span].T @ features[:, span]
-            left = whole - fitted[:, span].T @ fitted[:, span]
-            white = _whitener(left, _DETERMINED * np.trace(whole) / _MOST_FEATURES)
-            for correlations in (m[:, span] @ white for m in moments):
-                if correlations.size:
-                    chance = chdtrc(correlations.size, self._spare * (correlations**2).sum())
-                    log_p[i] = min(log_p[i], np.log(max(chance, 1e-300)))
-        return log_p
+        count, width, rows = features.shape
+        weighted = features * self._masses
+        flat = weighted.reshape(-1, rows)
+        means = sums_by(self._strata, flat.T, np.ones(rows)).T
+        means /= np.sqrt(np.bincount(self._strata, self._masses))
+        fitted = np.hstack([means, flat @ self._basis]).reshape(count, width, -1)
+        whole = weighted @ features.swapaxes(1, 2)
+        variances, axes = np.linalg.eigh(whole - fitted @ fitted.swapaxes(1, 2))
+        least = _DETERMINED * np.trace(whole, axis1=1, axis2=2)[:, None] / _MOST_FEATURES
+        is_left, p_values = variances > least, np.ones(count)
+        precisions = np.divide(1, variances, out=np.zeros(variances.shape), where=is_left)
+        for own in self.plain, self.varied:
+            moments = axes.swapaxes(1, 2) @ (flat @ own).reshape(count, width, own.shape[1])
+            statistics = self._spare * ((moments**2).sum(axis=2) * precisions).sum(axis=1)
+            freedom = np.maximum(is_left.sum(axis=1) * own.shape[1], 1)
+            p_values = np.minimum(p_values, chdtrc(freedom, statistics))
+        return p_values
 
     def test(self, features: np.ndarray) -> Outcome:
         """Against another variable: first on average, then by what varies with the given ones."""
