@@ -353,7 +353,13 @@ def coverage(replicates=200):
 COVERAGE = [
     *["true 2000", "true 2000 binary", "true 2000 curved", "true 2000 curved binary"],
     *["true 200 curved", "true 20000 curved", "true 2000 curved binary risk"],
-    *["true 4000 weights", "true 2000 groups", "true 2000 curved blanks", "true 2000 telling"],
+    *[
+        "true 4000 weights",
+        "true 2000 groups",
+        "true 2000 blanks",
+        "true 2000 curved blanks",
+        "true 2000 telling",
+    ],
     *["learned 2000", "learned 2000 curved", "learned 2000 curved binary", "learned 1000 weak"],
 ]
 
@@ -495,4 +501,5 @@ if __name__ == "__main__":
             discrete_coverage,
             nhefs,
             explanations,
+            checks,
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -12,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from distmb.data.grid import is_blank
-from distmb.data.messages import listing, unknown
+from distmb.data.messages import DataWarning, listing, unknown
 from distmb.data.table import Column
 from distmb.data.types.known import BLANK, UNSEEN, level_index
 from distmb.graph.blanket import Edge, blanket_in_dag
@@ -385,9 +386,9 @@ class Model(Network):
     def explain(self, rows: Any, **reading: Any) -> pd.DataFrame:
         """How surprising each cell is, given its parents: where did an incident begin?
 
-        The table has the model's columns and the rows' index. A cell is -ln of the chance of a
-        value at least as extreme: about 1 on average, and above 7 once in a thousand. A variable
-        that only follows its parents is not surprising, however unusual its value. Blanks stay so.
+        The table has the rows' index, and their columns that the model has. A cell is -ln of the
+        chance of a value at least as extreme: about 1 on average, and above 7 once in a thousand.
+        A variable that only follows its parents is not surprising, however unusual its value.
         """
         evidence = self._rows(rows, reading)
         values = {name: evidence.read(name) for name in self.families}
@@ -396,10 +397,9 @@ class Model(Network):
         for name, column in values.items():
             if self.parameters.sizes[name]:  # A level that none of the training rows had.
                 found[name][column == UNSEEN] = np.log(2 + (self.stats.rows or 1e6))
-        names = evidence.in_order(name for name in found if name not in self._pasts)
-        return self._labels.in_header(
-            pd.DataFrame({n: found[n] for n in names}, evidence.frame.index)
-        )
+        names = evidence.in_order(column.name for column in self.columns)
+        shown = {name: found.get(name, np.nan) for name in names}
+        return self._labels.in_header(pd.DataFrame(shown, evidence.frame.index))
 
     def query(
         self, target: Any, given: Any = None, do: Any = None, *, draws: int = DRAWS, seed: int = 0
@@ -429,7 +429,9 @@ class Model(Network):
         >>> round(model.query("QoE", given={"Device": "tv"}, do={"Bandwidth": "high"}).mean, 2)
         4.15
         """
-        return self._questions.query(target, given, do, draws, seed)
+        answer = self._questions.query(target, given, do, draws, seed)
+        self._warn_of_open_edges(do)
+        return answer
 
     def sample(
         self, rows: int, seed: int | None = None, *, given: Any = None, do: Any = None
@@ -448,8 +450,23 @@ class Model(Network):
         else:
             held = read_conditions(None, do, self._questions.reader).set_by_hand
             drawn = sample_series(self.parameters, self._pasts, rows, held, rng)
+        self._warn_of_open_edges(do)
         columns = {c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns}
         return self._labels.in_header(pd.DataFrame(columns))
+
+    def _warn_of_open_edges(self, do: Any) -> None:
+        if do is not None and (names := sorted(self._with_open_edges & set(map(str, dict(do))))):
+            warnings.warn(
+                f"the direction of an edge at {listing(names)} is open, and do takes it as the "
+                "edges show it; effect gives the answer for each direction",
+                DataWarning,
+                stacklevel=3,
+            )
+
+    @cached_property
+    def _with_open_edges(self) -> set[str]:
+        ends = self.edges.loc[~self.edges["directed"], ["source", "target"]]
+        return set(map(str, ends.to_numpy().ravel()))
 
     def _rows(self, data: Any, reading: dict[str, Any], target: str | None = None) -> Rows:
         rows = Rows(data, self._columns, self.settings.get("missing"), **reading)

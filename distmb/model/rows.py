@@ -117,9 +117,10 @@ class Rows:
                 )
 
     def in_order(self, names: Iterable[str]) -> list[str]:
-        """As the rows have them; those that they lack come last."""
+        """Those that the rows have, in the rows' order."""
         place = {header: i for i, header in enumerate(self.frame.columns)}
-        return sorted(names, key=lambda name: place.get(self.header(name), len(place)))
+        present = (name for name in names if self.header(name) is not None)
+        return sorted(present, key=lambda name: place[self.header(name)])
 
     def design(self, settings: Mapping[str, Any], options: Mapping[str, Any]) -> Design:
         """The network's, less any columns that these rows lack, and changed by the options."""

@@ -1,5 +1,7 @@
 """Effects against known mechanisms, and checks against known graphs."""
 
+from itertools import permutations, product
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ from curved_models import every_family
 
 import distmb
 from distmb.data.messages import DataWarning
+from distmb.model.assessment.adjustment import readings
 from distmb.model.example import qoe_model
 
 ARCS = [("z", "x"), ("z", "y"), ("i", "x"), ("x", "m"), ("m", "y"), ("p", "y"), ("y", "c")]
@@ -100,6 +103,39 @@ def test_open_directions_give_every_answer():
     answers = {(*row.adjusted_for, round(row.estimate)) for row in effect.table.itertuples()}
     assert answers == {("z", 1), (2,), (0,)}
     assert all(effect.table["if_directed"].map(len))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_readings_give_the_effect_in_every_equivalent_graph(seed):
+    """In the population of a linear network, against all DAGs with its V-structures."""
+    rng, names = np.random.default_rng(seed), list("abcde")
+    weights = np.triu(rng.uniform(0.5, 1, (5, 5)) * (rng.random((5, 5)) < 0.55), 1)
+    mixing = np.linalg.inv(np.eye(5) - weights)
+    covariance = pd.DataFrame(mixing.T @ mixing, names, names)
+    truth = nx.from_pandas_adjacency(pd.DataFrame(weights, names, names), nx.DiGraph)
+
+    def colliders(dag):
+        return {(frozenset((a, b)), child) for a, child, b in nx.dag.v_structures(dag)}
+
+    def slope(cause, outcome, adjusted):
+        if outcome in adjusted:
+            return 0
+        used = [cause, *adjusted]
+        return round(np.linalg.solve(covariance.loc[used, used], covariance[outcome][used])[0], 8)
+
+    equivalent = []
+    for arcs in product(*([arc, arc[::-1]] for arc in truth.edges)):
+        (dag := nx.DiGraph(arcs)).add_nodes_from(names)
+        if nx.is_directed_acyclic_graph(dag) and colliders(dag) == colliders(truth):
+            equivalent.append(dag)
+    for a, b in truth.edges:
+        truth[a][b]["directed"] = all(dag.has_edge(a, b) for dag in equivalent)
+    for x, y in permutations(names, 2):
+        got = {
+            slope(x, y, [y] if way.is_reversed else way.adjusted_for)
+            for way in readings(truth, x, y)
+        }
+        assert got == {slope(x, y, list(dag.pred[x])) for dag in equivalent}
 
 
 def test_counts_equal_the_expanded_table_and_neither_order_nor_units_matter():

@@ -8,6 +8,7 @@ import pytest
 from curved_models import curved, every_family, linear, model_of
 from scipy import stats
 
+from distmb.data.messages import DataWarning
 from distmb.model import questions
 from distmb.model.example import qoe_model, random_model
 from distmb.parameters.families import Linear, Logistic, Support, Tabular
@@ -69,6 +70,13 @@ def test_gaussian_queries_match_closed_forms(gaussian):
     assert (done.mean, done.sd, done.error) == pytest.approx((11, 8**0.5, 0), abs=1e-9)
     assert done.quantile(0.9) == pytest.approx(stats.norm.ppf(0.9, 11, 8**0.5), abs=1e-9)
     assert gaussian.query(["z", "x"], do={"x": 7}).mean.to_dict() == pytest.approx({"z": 5, "x": 7})
+
+
+def test_doing_across_an_open_edge_is_not_silent():
+    model = qoe_model()
+    model.edges["directed"] = model.edges["target"] != "Bandwidth"
+    with pytest.warns(DataWarning, match="'Congestion' is open"):
+        model.query("QoE", do={"Congestion": "low", "Device": "tv"})
 
 
 def test_a_mixture_of_gaussians_is_exact():

@@ -52,8 +52,11 @@ class Completeness:
         own[self.rows] = of_complete_rows
         total, masses = own.copy(), self._cases.masses
         for rows, design, chances, is_there, curvature in self._steps:
-            slope = np.linalg.solve(curvature, design.T @ (own[rows] * (1 - chances)))
-            total[rows] -= masses[rows] * (is_there - chances) * (design @ slope)
+            pulls, solved = own[rows] * (1 - chances), design @ np.linalg.inv(curvature)
+            # A case is left out of its own correction, or it would explain its influence away.
+            itself = (solved * design).sum(axis=1) * pulls / self._cases.counts[rows]
+            expected = solved @ (design.T @ pulls) - itself
+            total[rows] -= masses[rows] * (is_there - chances) * expected
         return total
 
 
