@@ -105,7 +105,12 @@ def one_query(start, queries):
 
 
 def all_queries(start, queries):
-    return seconds(lambda: [*map(start(), *zip(*queries, strict=True))])
+    def answer_all():
+        answer = start()
+        for query in queries:
+            answer(*query)
+
+    return np.median([seconds(answer_all) for _ in range(3)])
 
 
 CPQUERY = """

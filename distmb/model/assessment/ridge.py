@@ -12,6 +12,7 @@ from distmb.model.assessment.bases import Terms, Values
 from distmb.model.assessment.sample import Sample, less_means
 
 _FREE = 1e-8  # of the cases: a penalty that only settles terms which repeat others
+_FIRST = 0.1  # the penalty to start from, in cases
 _SMALL_LEVERAGE = 0.02
 _LEAST_LEFT = 0.1  # of a residual, by the fit's pull
 _BATCH_CELLS = 2**22
@@ -88,7 +89,8 @@ class Ridge:
         """By their marginal likelihood, with the updates of MacKay (1992)."""
         least = _FREE * self.masses.sum()
         most = np.array([max(block.most, least) for block in self.blocks])
-        penalties = np.maximum(most / 100, least)
+        # From heavy penalties, the updates would never see a curve with several bends.
+        penalties = np.clip(_FIRST, least, most)
         for _ in range(25):
             self._solve(penalties, least)
             used = np.array([self._freedom[span].sum() for span in self.spans])
