@@ -105,7 +105,12 @@ def one_query(start, queries):
 
 
 def all_queries(start, queries):
-    return seconds(lambda: [*map(start(), *zip(*queries, strict=True))])
+    def answer_all():
+        answer = start()
+        for query in queries:
+            answer(*query)
+
+    return np.median([seconds(answer_all) for _ in range(3)])
 
 
 CPQUERY = """
@@ -353,9 +358,35 @@ def coverage(replicates=200):
 COVERAGE = [
     *["true 2000", "true 2000 binary", "true 2000 curved", "true 2000 curved binary"],
     *["true 200 curved", "true 20000 curved", "true 2000 curved binary risk"],
-    *["true 4000 weights", "true 2000 groups", "true 2000 curved blanks", "true 2000 telling"],
+    *[
+        "true 4000 weights",
+        "true 2000 groups",
+        "true 2000 blanks",
+        "true 2000 curved blanks",
+        "true 2000 telling",
+    ],
     *["learned 2000", "learned 2000 curved", "learned 2000 curved binary", "learned 1000 weak"],
 ]
+
+
+def discrete_coverage(replicates=300):
+    """A random cause with a parent, and one of its descendants, in random networks of tables."""
+    rows = []
+    for count in 1000, 10_000:
+        covered = []
+        for seed in range(replicates):
+            model, rng = distmb.example.random_model(15, seed), np.random.default_rng(seed)
+            causes = [v for v in model.nodes if model.dag.in_degree(v)]
+            pairs = [(x, y) for x in causes for y in sorted(nx.descendants(model.dag, x))]
+            if not pairs:
+                continue
+            (cause, outcome), frame = pairs[rng.integers(len(pairs))], model.sample(count, seed)
+            values = frame[cause].value_counts().index[:2]
+            before, after = (model.query(outcome, do={cause: value}).mean for value in values)
+            effect = model.effect(frame, cause, outcome, values)
+            covered.append(effect.low <= after - before <= effect.high)
+        rows.append({"rows": count, "networks": len(covered), "covered": np.mean(covered)})
+    show("Coverage in discrete networks", rows)
 
 
 def nhefs():
@@ -472,6 +503,8 @@ if __name__ == "__main__":
             simulation,
             rare_evidence,
             coverage,
+            discrete_coverage,
             nhefs,
             explanations,
+            checks,
         )
