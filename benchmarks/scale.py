@@ -102,8 +102,8 @@ def _learn_stored(path, memory_limit):
             options = {"n_workers": 2, "threads_per_worker": 1, "memory_limit": memory_limit}
             place = {"client": stack.enter_context(LocalCluster(**options, **LISTENERS))}
         net, seconds = timed(partial(distmb.learn, path, **place), 0)
-    phases = {name: net.stats.phases[name]["seconds"] for name in ("table", "screen")}
-    return net, {"seconds": seconds, **phases, **peaks}
+    reading, screen = (net.stats.phases[name]["seconds"] for name in ("table", "screen"))
+    return net, {"seconds": seconds, "reading": reading, "screen": screen, **peaks}
 
 
 def from_parquet(name, rows, memory_limit=None):

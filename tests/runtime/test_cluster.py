@@ -37,7 +37,7 @@ client = pytest.fixture(two_workers)
 
 
 def test_shared_data_is_sent_once_and_keeps_its_derived_state(client):
-    values = np.arange(2_000_000).reshape(40, -1)
+    values = np.arange(2_000_000.0).reshape(40, -1)
     with open_runner(client=client) as runner:
         table = runner.share(toys.Table(values))
         first = runner.map("first", toys.row_sum, range(40), table)

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 from distributed import Client
+from pandas import read_parquet
 from pandas.testing import assert_frame_equal
 from rig import LOOPBACK, added_worker, process_cluster, spawned, two_workers
 from toys import slow_test, until
@@ -69,7 +70,7 @@ def test_a_worker_is_killed_in_each_phase(client, table, undisturbed):
         os.kill(client.run(os.getpid, workers=[victim])[victim], signal.SIGKILL)
 
     assert_same(distmb.learn(table, client=client, monitor=Meddler(kill)), undisturbed)
-    assert list(killed) == list(undisturbed.stats.phases)
+    assert list(killed) == ["table", *undisturbed.stats.phases]
     until(lambda: len(living()) == 2)
 
 
@@ -83,7 +84,8 @@ def test_a_worker_added_midway_takes_over_from_the_first_ones(client, table, und
 
     added = []
     with ExitStack() as stack:
-        assert_same(distmb.learn(table, client=client, monitor=Meddler(swap)), undisturbed)
+        frame = read_parquet(table)  # which the scheduler must then restore
+        assert_same(distmb.learn(frame, client=client, monitor=Meddler(swap)), undisturbed)
         done = client.run(lambda dask_worker: dask_worker.state.executed_count, workers=added)
     assert done[added[0]] > 0
 

@@ -39,7 +39,7 @@ def test_arrays_arrive_whole_and_ready(originals):
 
 
 def test_a_large_array_is_not_copied_and_dask_knows_its_size():
-    original = np.arange(100_000)
+    original = np.zeros(400_000, np.int16)
     pickled = serialize.Pickled.of(original)
     assert np.shares_memory(pickled.load(), original)
     assert original.nbytes < sizeof(pickled) < 1.01 * original.nbytes
