@@ -1,4 +1,4 @@
-"""The default learner on large tables: time, memory and workers. cluster.py goes on to more cores."""
+"""The default learner on large tables: time, memory, workers. For more cores, see cluster.py."""
 
 import multiprocessing
 import threading

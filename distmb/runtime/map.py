@@ -66,7 +66,7 @@ class Runner:
         return self._backend.share(value)
 
     def derive(self, function: Task, source: Shared, *args: Any) -> Shared:
-        """Have each worker make `function(source, *args)` for itself, when a task first needs it."""
+        """Have each worker make `function(source, *args)` for itself, on first use."""
         return self._backend.share(Recipe(function, args), source)
 
     def compute(self, delayed: Any) -> Shared | None:
@@ -78,7 +78,7 @@ class Runner:
         return self._aside(function, args, [()])[0]
 
     def ask_all(self, function: Task, *args: Any) -> list[Any]:
-        """`function(*args, is_first)` for each thread, so that all workers derive things at once."""
+        """`function(*args, is_first)` for each thread, so that all workers derive at once."""
         return self._aside(function, args, [(number == 0,) for number in range(self.width)])
 
     def _aside(self, function: Task, args: Sequence[Any], items: list[tuple]) -> list[Any]:

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from distmb.model.network import Network
 
 
-def load_network(path: Path, data: Path, options: Keywords) -> tuple["Network", Keywords]:
+def load_network(path: Path, data: str, options: Keywords) -> tuple["Network", Keywords]:
     """The network, and the options that still apply to reading the data."""
     from distmb.export.formats import read_edges
 

@@ -57,7 +57,7 @@ def _find_triples(
     """By the mean product of three standardised columns. Such effects show in few rows."""
     table = statistics.table.select(variables)
     codes = table.codes[:, table.rows_by_content[: tuning.JOINT_ROWS]]
-    for v in np.flatnonzero(table.is_kind("categorical")):
+    for v in np.flatnonzero(table.is_kind("categorical")).tolist():
         codes[v] = codes[v] == np.bincount(codes[v][codes[v] >= 0], minlength=1).argmax()
     z, _ = grid.centre(codes, np.float32)
     z = (z / (z.std(axis=1, keepdims=True) + np.float32(1e-6))).clip(-2.5, 2.5)

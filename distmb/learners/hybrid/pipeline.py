@@ -43,7 +43,7 @@ def learn_network(run: Run, options: Options) -> Drafts:
         if not table.has_blanks.any():
             yield from _search_and_weigh(ordered, options, observed=ordered)
             return
-        # Scores on differing rows are too noisy to direct arcs well, but good enough to fill blanks.
+        # Scores on differing rows are too noisy to direct arcs, but good enough to fill blanks.
         for sketch in _search_enough_rows(ordered, options._replace(is_sketch=True)):
             yield partial(weigh, ordered.inline(), sketch, ordered)
         filled = ordered.derive(_filled, sketch.parents, run.seed)
@@ -68,7 +68,7 @@ def _search_and_weigh(run: Run, options: Options, observed: Run) -> Drafts:
 
 
 def _search_enough_rows(run: Run, options: Options) -> Iterator[State]:
-    """Search a long table's first rows; then all of them, for the families that are cheap to score."""
+    """Search a long table's first rows; then all, for the families that are cheap to score."""
     rows = run.ask(_rows_for_flexible_score) if run.data.flexible else run.data.rows
     if options.is_sketch:
         rows = round(tuning.SKETCH_ROWS / run.data.table.facts.worth)

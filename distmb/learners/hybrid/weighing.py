@@ -17,9 +17,9 @@ from distmb.stats.statistics import TableStatistics
 
 
 def weigh(run: Run, state: State, observed: Run) -> Learned:
-    """`observed` has the run's table with its blanks. An arc is weighed where both its ends are seen.
+    """`observed` has the table with its blanks. An arc is weighed where both its ends are seen.
 
-    An arc that those rows do not pay for is dropped: it owed its place to the vote or to the filling.
+    An arc that those rows do not pay for is dropped: it owed its place to the vote or the filling.
     """
     parents, table = state.parents, observed.data.table
     blanks = observed.ask(_blank_rows) if table.has_blanks.any() else {}
