@@ -58,7 +58,7 @@ def public_series():
 
 
 def mbde(call):
-    """R code that runs `call` with the table `x`, and the rows `exp` in which each column was set."""
+    """R code that runs `call` with the table `x` and the rows `exp` where each column was set."""
     rows = "exp <- sapply(names(x), function(v) which(d$intervened == v), simplify = FALSE)"
     return f'{{x <- d[names(d) != "intervened"]; {rows}; {call}}}'
 
@@ -96,7 +96,8 @@ def sachs():
     averaged = """
         set.seed(1)
         starts <- random.graph(names(x), num = 100, method = "melancon", burn.in = 1e5, every = 100)
-        nets <- lapply(starts, function(g) tabu(x, score = "mbde", exp = exp, iss = 1, start = g, tabu = 50))
+        nets <- lapply(starts, function(g)
+            tabu(x, score = "mbde", exp = exp, iss = 1, start = g, tabu = 50))
         averaged.network(custom.strength(nets, names(x), cpdag = FALSE))"""
     arcs, _ = peers.bnlearn(frame.replace("", "none"), mbde(averaged))
     ours = judge_arcs(distmb.learn(frame, interventions="intervened"), truth)

@@ -34,7 +34,7 @@ class Constraints:
         return self._restricts
 
     def allows(self, parents: Any, children: Any) -> np.ndarray:
-        """Whether each arc may be in the graph; a required one always may. The two index arrays broadcast."""
+        """Whether each arc may be in the graph, as a required one always may. Arrays broadcast."""
         allowed = self.may_be_parent[parents] & self.may_be_child[children]
         if self._tiered:
             theirs = self.tiers[children]

@@ -1,4 +1,4 @@
-"""Columns that others determine: copies are left out of the search, and totals hang from their parts."""
+"""Columns that others determine: copies are left out, and totals hang from their parts."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ _SUSPECT = 1e-4  # the same in the sums, and for a member that may be a small pa
 
 
 class Relation(NamedTuple):
-    """Variables of which each is fixed by the others, and the same with the likeliest total first."""
+    """Variables that fix each other, and the same with the likeliest total first."""
 
     members: np.ndarray
     totals: list[int]

@@ -82,7 +82,7 @@ def check_learning(algorithm: str = "hybrid", **options: Any) -> None:
 
 
 def choose_score(algorithm: str, score: Any, own: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """ "flexible" or "linear", and the algorithm's own options, since two have scores of their own."""
+    """The kind of score, and the algorithm's options, since two have a `score` of their own."""
     if score is None or score in ("flexible", "linear"):
         return score or "flexible", own
     if algorithm not in ("dmb", "rpdmb"):

@@ -84,7 +84,7 @@ def with_sample_weight(
 
 
 def with_own_checkpoint(table: pd.DataFrame, options: dict[str, Any]) -> dict[str, Any]:
-    """A folder within the user's for each table and setting, since folds and searches share that."""
+    """A folder within the user's for each table and setting, since folds share the latter."""
     if options["checkpoint"] is None:
         return options
     settings = {name: repr(value) for name, value in options.items() if name not in RUNNING}

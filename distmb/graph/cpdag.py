@@ -65,7 +65,7 @@ class Pdag:
         _direct_pairs(self._graph, links, links)
 
     def start_from(self, links: np.ndarray) -> None:
-        """Make these arcs, but draw no conclusions from them: that was done when they were found."""
+        """Make these arcs, but draw no conclusions: that was done when they were found."""
         self.direct(links)
         self._graph.counts[_PROPAGATED] = self._graph.counts[_DIRECTED]
 

@@ -88,7 +88,7 @@ def _has_sign(table: Table) -> np.ndarray:
 
 
 def _gram(table: Table, members: list[int]) -> tuple[np.ndarray, list[int]]:
-    """The members' centred sums of products on their complete rows, and each parent's first place."""
+    """The members' centred sums of products on complete rows, and each parent's first place."""
     codes, first = table.codes[members], []
     design: list[np.ndarray] = []
     if table.has_blanks[members].any():

@@ -60,7 +60,7 @@ def _objections(
         if not constraints.allows_edge(a, b) and all(
             log_p(a, b, given) < beyond_doubt for given in separators
         ):
-            yield f"{names[a]} and {names[b]} may not be joined, but nothing explains their dependence"
+            yield f"{names[a]} and {names[b]} may not be joined, but their dependence remains"
 
     # Independent causes of a common effect need an extra edge if that effect must come first.
     one, child, other = parents.two_links()

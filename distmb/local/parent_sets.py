@@ -105,7 +105,7 @@ def parent_sets(
 ) -> Sets:
     """The sets worth keeping, best first.
 
-    The sure `seeds` are scored, and the first offer is served, in any case. Only the sets that beat all
+    The sure `seeds` are scored, and the first offer is served, in any case. Only sets that beat all
     their subsets are kept, unless whole families are scored: those cost too much to forget.
     """
     s = workspace.scratch(_new_scratch)

@@ -64,9 +64,9 @@ class Network(Result):
         How each column was read. Those set aside are nodes without edges.
     edges : DataFrame
         `source`, `target`, `directed`, `strength`, `untested`, `effect`, `rows` and, after a
-        bootstrap, `confidence` and `direction_confidence`. The rows form a DAG; where `directed` is false,
-        the row shows one of the equivalent directions. With lags there is a column `lag`, and only
-        the rows of lag 0 form a DAG.
+        bootstrap, `confidence` and `direction_confidence`. The rows form a DAG; where `directed`
+        is false, the row shows one of the possible directions. With lags there is a column `lag`,
+        and only the rows of lag 0 form a DAG.
     stats : Stats
     settings : dict
         The options that the search ran with.

@@ -1,4 +1,4 @@
-"""A network with lags as one without: each lagged parent is a root of its own, such as "x (t-1)"."""
+"""A network with lags as one without: each lagged parent is a root, such as "x (t-1)"."""
 
 from __future__ import annotations
 

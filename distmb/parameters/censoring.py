@@ -47,7 +47,7 @@ def uncensored(table: Table, parents: Adjacency, among: np.ndarray, seed: int) -
     }
     # One column seldom settles it. But limits come from the instrument, which columns share.
     pooled = np.clip(list(evidence.values()), -3.5, 3.5).sum() / np.sqrt(
-        max(np.count_nonzero(list(evidence.values())), 1)
+        max(sum(z != 0 for z in evidence.values()), 1)
     )
     hiding = [v for v, z in evidence.items() if max(z, pooled) > _EVIDENCE]
     if not hiding:

@@ -41,6 +41,9 @@ class Support(NamedTuple):
         return np.rint(values) + 0.0 if self.whole else values
 
 
+ANY_NUMBER = Support()
+
+
 @dataclass(frozen=True, eq=False)
 class Tabular:
     """A full table, with an axis for each parent and a last one for the child."""
@@ -168,7 +171,7 @@ class Linear:
     parents: tuple[str, ...]
     terms: tuple[Term, ...]
     sd: float
-    support: Support = Support()
+    support: Support = ANY_NUMBER
 
     def mean(self, parents: Arrays) -> np.ndarray:
         return total(self.terms, parents)[..., 0]
@@ -212,7 +215,7 @@ class Flexible:
     spread: tuple[AnyTerm, ...]
     by_mean: tuple[float, float]
     noise: Noise
-    support: Support = Support()
+    support: Support = ANY_NUMBER
 
     def log_density(self, child: np.ndarray, parents: Arrays) -> np.ndarray:
         centre, log_spread = self._location(parents)
@@ -269,7 +272,7 @@ class Binned:
     lows: np.ndarray
     means: np.ndarray
     highs: np.ndarray
-    support: Support = Support()
+    support: Support = ANY_NUMBER
 
     @property
     def parents(self) -> tuple[str, ...]:
@@ -334,7 +337,7 @@ def _through(
 
 
 def draw(family: Family, parents: Arrays, uniform: np.ndarray) -> np.ndarray:
-    """The child's values for these uniform numbers, in memory that does not grow with its levels."""
+    """The child's values for these uniform numbers, in memory that levels do not add to."""
     if isinstance(family, Continuous):
         return family.quantile(parents, uniform)
     if isinstance(family, Graded):

@@ -16,7 +16,7 @@ _BATCH_CELLS = 2**19
 
 
 class Conditional(NamedTuple):
-    """Values that a variable may take, and their probabilities: both with a first axis of points."""
+    """Values that a variable may take, and their probabilities: the first axis is the points."""
 
     points: np.ndarray
     probabilities: np.ndarray

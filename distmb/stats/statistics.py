@@ -173,7 +173,7 @@ class TableStatistics(Statistics):
 
     @cached_property
     def gains_add_up(self) -> bool:
-        """Whether all gains of a child rest on the same rows, so that their order is of no account."""
+        """Whether all gains of a child rest on the same rows, so that they add in any order."""
         return not self.table.has_blanks.any()
 
     @property

@@ -150,7 +150,7 @@ def _new_cache(workspace: Workspace, table: Table) -> Bound:
 
 @helper
 def term_row(rows: TermRows, term: int, keep: int) -> Row:
-    """A term's values, which are arbitrary in blank rows. The row of the term `keep` stays valid."""
+    """A term's values, arbitrary in blank rows. The row of the term `keep` stays valid."""
     if rows.terms.shape[term] == LINE:
         return Row(rows.terms.codes[rows.terms.variable[term]])
     return Row(rows.slots[call(rows.routine, term, keep, rows.terms.lines)[1]])

@@ -168,7 +168,9 @@ def test_a_bootstrap_directs_only_what_its_replicates_do():
 
 
 def test_tuples_are_names_everywhere(rng, tmp_path):
-    frame = chain_of_labels(rng, 600).set_axis(pd.MultiIndex.from_product([["A", "B"], [0, 1]]), axis=1)
+    frame = chain_of_labels(rng, 600).set_axis(
+        pd.MultiIndex.from_product([["A", "B"], [0, 1]]), axis=1
+    )
     model = distmb.learn(frame, knowledge=distmb.Knowledge(roots=[("A", 0)])).fit(frame)
     assert (
         distmb.blanket(frame, ("A", 1)).members

@@ -104,7 +104,7 @@ def survey(rng):
 
 
 def test_weights_give_the_population_whatever_their_units(rng):
-    people, sample = survey(rng)
+    _, sample = survey(rng)
     net = distmb.learn(sample, weights="weight")
     assert (
         skeleton(net) == pairs("old ill", "smoker ill") != skeleton(sample.drop(columns="weight"))

@@ -67,7 +67,7 @@ def test_several_series_at_levels_of_their_own(rng):
     ]
     frame = pd.concat(parts).sample(frac=1, random_state=0)
     found = lagged(distmb.learn(frame, time="t", groups="unit", lags=2))
-    assert TRUE <= found
+    assert found >= TRUE
     assert {frozenset(edge[:2]) for edge in found - TRUE} <= pairs("x", "y", "z", "x y", "y z")
 
 

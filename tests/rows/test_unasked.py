@@ -125,7 +125,7 @@ def test_groups_that_a_column_names_make_no_edges(rng, size, label):
         frame.loc[:99, "unit"] = [f"alone{row}" for row in range(100)]
     with pytest.warns(DataWarning, match="groups by 'unit'"):
         found = {pair for pair in skeleton(frame) if "unit" not in pair}
-    assert CHAIN <= found
+    assert found >= CHAIN
     assert len(found) <= 5
 
 

@@ -32,8 +32,8 @@ def refuse_frequencies(table: Table, typed: Collection[str]) -> None:
             continue
         if _are_counts(table, v, is_named) and _should_repeat(others, is_named):
             raise ValueError(
-                f"no two rows are alike but for {name!r}, as in a table of frequencies; if it counts "
-                f"the cases, pass counts={name!r} (--counts), and if it is a measurement, "
+                f"no two rows are alike but for {name!r}, as in a table of frequencies; if it "
+                f"counts the cases, pass counts={name!r} (--counts), and if it is a measurement, "
                 f"types={{{name!r}: 'continuous'}} (--types)"
             )
 

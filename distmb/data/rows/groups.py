@@ -121,7 +121,7 @@ def with_level_so_far(cases: Cases, groups: np.ndarray) -> Cases:
 
 
 def between_groups(table: Table, groups: np.ndarray, constant: np.ndarray) -> Table | None:
-    """A row for each group: the constant columns, and the others' means. None for too few groups."""
+    """A row for each group: the constant columns, and the others' means. None if too few."""
     groups = np.unique(groups, return_inverse=True)[1]
     if groups.max() + 1 < MIN_ROWS:
         return None

@@ -76,11 +76,10 @@ def with_hints(notes: RowNotes, index: pd.Index, set_aside: Mapping[str, pd.Seri
     if isinstance(index, _STAMPS):
         clocks["the index"] = as_times(index.to_series())
     for name, series in set_aside.items():
-        if np.isfinite(times := as_times(series)).all():
-            if series.dtype.kind not in "iuf" or series.is_unique:
-                clocks[repr(name)] = times
-                continue
-        if (groups := group_numbers(series)).min() >= 0 and groups.max() < len(groups) * 0.7:
+        may_be_clock = series.dtype.kind not in "iuf" or series.is_unique
+        if may_be_clock and np.isfinite(times := as_times(series)).all():
+            clocks[repr(name)] = times
+        elif (groups := group_numbers(series)).min() >= 0 and groups.max() < len(groups) * 0.7:
             ids[name] = groups
     return replace(notes, clocks=clocks, ids=ids)
 

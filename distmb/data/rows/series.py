@@ -60,7 +60,7 @@ def _usual_step(gaps: np.ndarray) -> float:
 
 
 def shifted(values: np.ndarray, past: np.ndarray, lag: int, blank: float) -> np.ndarray:
-    """What each row of a timeline held so many steps before, or `blank` where it has no such past."""
+    """What each row of a timeline held so many steps before, or `blank` if it has no such past."""
     earlier = np.roll(values, lag)
     earlier[past < lag] = blank
     return earlier
@@ -71,7 +71,7 @@ def with_lags(cases: Cases, past: np.ndarray, lags: int) -> Cases:
     table, usable = cases.table, past >= lags
     if usable.sum() < MIN_ROWS:
         raise ValueError(
-            f"with lags={lags}, only {usable.sum()} rows have that many unbroken steps before them, "
+            f"with lags={lags}, only {usable.sum()} rows have that many unbroken steps behind, "
             f"and {MIN_ROWS} are needed; use fewer lags, or time=True (--in-order) to ignore gaps"
         )
     if table.codes.size * lags > _MOST_CELLS:
@@ -89,7 +89,7 @@ def with_lags(cases: Cases, past: np.ndarray, lags: int) -> Cases:
 
 
 def blocks(rows: int, groups: np.ndarray | None) -> np.ndarray:
-    """What the bootstrap draws from rows in time: whole series if there are enough, else stretches."""
+    """What the bootstrap draws from rows in time: whole series if many, else stretches."""
     if groups is not None and len(np.unique(groups)) >= _FEWEST_SERIES:
         return groups
     return np.arange(rows) // int(max(1, min(2 * rows ** (1 / 3), rows / 20)))

@@ -63,12 +63,12 @@ def _find_triples(
     z = (z / (z.std(axis=1, keepdims=True) + np.float32(1e-6))).clip(-2.5, 2.5)
     apart, triples = ~related & ~np.eye(len(z), dtype=bool), []
     sums = _sums_of_products(z)
-    for v in range(len(z)):
-        products = sums[v] * np.outer(apart[v], apart[v])
+    for child in range(len(z)):
+        products = sums[child] * np.outer(apart[child], apart[child])
         a, b = divmod(int(products.argmax()), len(z))
-        each = z[v] * z[a] * z[b]
+        each = z[child] * z[a] * z[b]
         if products[a, b] > _STANDARD_ERRORS * np.sqrt(each @ each / table.facts.worth):
-            triples.append(variables[[v, a, b]])
+            triples.append(variables[[child, a, b]])
     return indices(triples).reshape(-1, 3)
 
 

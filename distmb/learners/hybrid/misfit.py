@@ -1,4 +1,4 @@
-"""Which variables need the flexible score. The others keep the straight one, which is far cheaper."""
+"""Which variables need the flexible score. The others keep the far cheaper straight one."""
 
 from __future__ import annotations
 

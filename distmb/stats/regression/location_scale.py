@@ -76,7 +76,7 @@ class Fit(NamedTuple):
 
 
 def location_scale(workspace: Workspace, table: Table) -> Bound:
-    """Called with a form for x, it gives the log-likelihood of the child's codes, less all costs."""
+    """Given a form for x, it returns the log-likelihood of the child's codes, less all costs."""
     rows = table.rows
     effects = Effects(
         np.empty(MOST_EFFECTS + 1, np.int64),

@@ -159,7 +159,7 @@ def _classify(s: Fit, child: int, nominal: bool) -> None:
 
 @helper
 def _classes_that_count(s: Fit, classes: int) -> float:
-    """Each class but one has weights of its own. Those of a rare class can overfit only its rows."""
+    """Each class but one has its own weights. Those of a rare class can overfit only its rows."""
     cases, total = s.design.sizes[ROWS] * s.terms.worth, 0.0
     for c in range(1, classes):
         total += math.log(s.classes.counts[c] * s.terms.worth * 2 + 7) / math.log(cases + 7)
@@ -168,7 +168,7 @@ def _classes_that_count(s: Fit, classes: int) -> float:
 
 @helper
 def _start(s: Fit, classes: int, nominal: bool) -> int:
-    """Start from the classes' shares and, if ordered, least squares. Returns the parameters' number."""
+    """Start from the classes' shares and, if ordered, least squares. Counts the parameters."""
     d, counts, p = s.design, s.classes.counts, s.parameters
     rows, size = d.sizes[ROWS], d.sizes[TERMS]
     if nominal:

@@ -103,7 +103,7 @@ def _may_bend(s: _State, a: int, b: int) -> bool:
 def _bend(
     x: np.ndarray, x_mean: float, x_sd: float, y: np.ndarray, y_mean: float, y_sd: float
 ) -> float:
-    """What the second and third Hermite polynomials of a Gaussian x add to its line, as chi-square."""
+    """What Hermite polynomials 2 and 3 of a Gaussian x add to its line, as chi-square."""
     zero, x_centre, y_centre = np.float32(0), np.float32(x_mean), np.float32(y_mean)
     x_scale, y_scale = np.float32(1 / x_sd), np.float32(1 / y_sd)
     uu = uv = vv = su = sv = cu = cv = zero
