@@ -115,8 +115,9 @@ class BayesianNetworkClassifier(ClassifierMixin, Estimator):
         frame, self.target_ = with_target(frame, positions, name, default="class")
         options = self.get_params() | {"types": types | {self.target_: "categorical"}}
         frame, options = with_sample_weight(frame, options, sample_weight)
-        classes = frame[self.target_].nunique()
-        if len(frame) < MIN_ROWS or classes < 2:
+        used = positions if sample_weight is None else positions[np.asarray(sample_weight) > 0]
+        classes = len(np.unique(used))
+        if (len(frame) < MIN_ROWS and options["counts"] is None) or classes < 2:
             raise ValueError(
                 f"at least {MIN_ROWS} rows and 2 classes are needed, but there are "
                 f"n_samples={len(frame)} of {classes} class(es)"

@@ -7,16 +7,14 @@ import inspect
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_consistent_length
 from sklearn.utils.validation import validate_data
 
 from distmb.data.files.read import read_table
+from distmb.data.rows.design import Design
 from distmb.front.problem import RUNNING
-
-_MOST_REPEATED_CELLS = 2**22
 
 
 class Estimator(BaseEstimator):
@@ -65,7 +63,10 @@ def types_by_name(types: Any, features: pd.DataFrame) -> dict[str, Any]:
 def with_sample_weight(
     table: pd.DataFrame, options: dict[str, Any], sample_weight: Any
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """As in scikit-learn, a whole number stands for so many rows. Others are survey weights."""
+    """As in scikit-learn, a whole number stands for so many rows. Others are survey weights.
+
+    So are all weights in a series, where a row is one moment.
+    """
     if sample_weight is None:
         return table, options
     if options["counts"] is not None or options["weights"] is not None:
@@ -76,11 +77,11 @@ def with_sample_weight(
     if weights.ndim != 1 or not weights.any():
         raise ValueError("sample_weight must have one weight for each row, and not all zero")
     check_consistent_length(table, weights)
-    are_whole = not (weights % 1).any()
-    if are_whole and weights.sum() * table.shape[1] <= _MOST_REPEATED_CELLS:
-        return table.take(np.repeat(np.arange(len(table)), weights.astype(int))), options
+    if (weights == 1).all():
+        return table, options
+    are_counts = not (weights % 1).any() and not Design.of(options).is_series
     table, name = with_target(table, weights, None, default="sample_weight")
-    return table, options | {"counts" if are_whole else "weights": name}
+    return table, options | {"counts" if are_counts else "weights": name}
 
 
 def with_own_checkpoint(table: pd.DataFrame, options: dict[str, Any]) -> dict[str, Any]:

@@ -114,14 +114,14 @@ class MarkovBlanketSelector(SelectorMixin, Estimator):
         if not isinstance(y, pd.Series):  # A Series knows its categories and their order.
             y = column_or_1d(y, warn=True)
         check_consistent_length(features, y)
-        if len(features) < MIN_ROWS:
-            raise ValueError(f"at least {MIN_ROWS} rows are needed, but n_samples={len(features)}")
         table, target = with_target(features, y, name, default="target")
         settings = self.get_params(deep=False) | {"types": types_by_name(self.types, features)}
         settings |= {"top_up": self.algorithm == "hybrid", **(settings.pop("options") or {})}
         if settings["n_keep"] is None:
             del settings["n_keep"]
         table, settings = with_sample_weight(table, settings, sample_weight)
+        if len(features) < MIN_ROWS and settings["counts"] is None:
+            raise ValueError(f"at least {MIN_ROWS} rows are needed, but n_samples={len(features)}")
         self.blanket_ = distmb.blanket(table, target, **with_own_checkpoint(table, settings))
         self.support_ = features.columns.isin(self.blanket_.members)
         return self
