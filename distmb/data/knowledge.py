@@ -203,7 +203,7 @@ def _groups(key: str, groups: Any, example: str) -> list[tuple[str, ...]]:
         names = list(group) if _is_list(group) and not isinstance(group, Mapping) else None
         if (
             names is None
-            or any(map(_is_list, names))
+            or any(_is_list(name) and not isinstance(name, tuple) for name in names)
             or (isinstance(group, Set) and key != "tiers")
         ):
             raise ValueError(f"{key} must look like {example}, but holds {group!r}")

@@ -17,7 +17,7 @@ from distmb.model.blanket import Blanket
 from distmb.model.network import Network
 
 ENDS = ({"source", "target"}, {"from", "to"})
-NUMBERS = ("strength", "confidence", "direction_confidence")
+NUMBERS = ("strength", "confidence", "direction_confidence", "lag")
 MEMBER_COLUMNS = ["target", "variable", "role", "confidence"]
 FLAGS = ("directed", "untested")
 TRUTH = {"true": True, "false": False, "1": True, "0": False}

@@ -14,6 +14,7 @@ from distmb.data.table import Column
 from distmb.export.saved_columns import from_saved, to_saved
 from distmb.export.saved_families import FamilyRecord, from_record, to_record
 from distmb.model.blanket import Blanket
+from distmb.model.names import Labels
 from distmb.model.network import EDGE_TYPES, Model, Network
 from distmb.model.series import arcs_of, pasts_of
 from distmb.model.stats import Stats
@@ -92,8 +93,10 @@ def to_json(result: Network | Blanket) -> bytes:
             document.edges = Edges(**_spelled(result.edges).to_dict("list"))
         names = {result.target, *result.members}
         document.required = tuple((a, b) for a, b in result.required if {a, b} <= names)
-        # A picture needs the order of levels, and why a target was set aside.
-        needed = (c for c in result.columns if c.levels or c.kind == "ignored")
+        # A picture needs the order of levels, and why a target was set aside; `load`, the labels.
+        needed = (
+            c for c in result.columns if c.levels or c.kind == "ignored" or c.label is not None
+        )
         document.columns = tuple(to_saved(c) for c in needed if c.name in names)
     else:
         edges = Edges(**_spelled(result.edges).to_dict("list"))
@@ -149,7 +152,8 @@ def _blanket(document: SavedBlanket) -> Blanket:
             raise ValueError(f"an edge ends at {min(strangers)!r}, which is not in the blanket")
         edge_rows = _edge_table(document.edges).to_dict("records")
     columns = list(map(from_saved, document.columns))
-    return Blanket(document.target, table, document.stats, edge_rows, document.required, columns)
+    blanket = Blanket(document.target, table, document.stats, edge_rows, document.required, columns)
+    return blanket.labelled(Labels.of(columns))
 
 
 def _edge_table(edges: Edges) -> pd.DataFrame:

@@ -235,7 +235,12 @@ def _blankets(problem: Problem, answers: dict[str, Found], stats: Stats) -> dict
     finished = replace(stats, partial=False)
     return {
         target: Blanket(
-            target, table, finished if found.finished else stats, edges[target], required
+            target,
+            table,
+            finished if found.finished else stats,
+            edges[target],
+            required,
+            problem.columns,
         )
         for (target, found), table in zip(answers.items(), member_tables(members), strict=True)
     }

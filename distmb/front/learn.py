@@ -173,7 +173,7 @@ def learn(
     for name in ("required", "tiers"):  # Pictures show them.
         if known := getattr(knowledge, name):
             settings[name] = [list(group) for group in known]
-    settings |= {**problem.design.settings(), "missing": missing}
+    settings |= {**problem.design.settings(), **problem.series_settings(), "missing": missing}
     return Network(problem.columns, edges, stats, settings)
 
 

@@ -47,6 +47,8 @@ class Problem:
         From each column left out as a copy to the one that is searched in its place.
     between : Problem, optional
         With a row for each group, if some columns are constant within groups.
+    step : float, optional
+        With lags and times: the time from one row to the next.
     """
 
     columns: tuple[Column, ...]
@@ -58,6 +60,7 @@ class Problem:
     design: Design = field(default_factory=Design)
     copies: dict[str, str] = field(default_factory=dict)
     between: Problem | None = None
+    step: float | None = None
 
     @classmethod
     def plain(
@@ -70,6 +73,14 @@ class Problem:
     def variables(self) -> dict[str, int]:
         """The number of each column that is searched."""
         return {name: v for v, name in enumerate(self.names[self.lags == 0].tolist())}
+
+    def series_settings(self) -> dict[str, Any]:
+        """What a network with lags must remember in order to continue a series."""
+        if not self.design.lags:
+            return {}
+        names = [column.name for column in self.columns if column.kind != "ignored"]
+        constant = [name for name in names if self.copies.get(name, name) not in self.variables]
+        return {"step": self.step, "constant_within_groups": constant}
 
     @contextmanager
     def open_run(self, settings: dict[str, Any], **running: Any) -> Iterator[Run]:
@@ -168,7 +179,9 @@ def pose(
         )
 
     between = problem_of(arranged.between) if arranged.between else None
-    return replace(problem_of(arranged.cases), copies=reduced.copies, between=between)
+    return replace(
+        problem_of(arranged.cases), copies=reduced.copies, between=between, step=dataset.notes.step
+    )
 
 
 def number_knowledge(knowledge: Knowledge, dataset: Dataset) -> Constraints:

@@ -40,7 +40,7 @@ class Blanket(Result):
     required : list of (str, str)
         The arcs that the user's knowledge required.
     columns : list of Column
-        The network's, if the blanket was read off one. An effect's sign follows their levels.
+        How the table's were read. An effect's sign follows their levels.
     """
 
     target: str
@@ -55,7 +55,8 @@ class Blanket(Result):
         """The edges into the target and into its children, with the columns of a network's.
 
         An algorithm that builds no graph gives only what `table` implies, so that a spouse's edge
-        has no strength, and a member without a role has no edge.
+        has no strength, and a member without a role has no edge. `effect` and `rows` are there
+        only if the blanket was read off a network.
         """
         if labels := self._labels:
             return labels.in_cells(self.spelled().edges)

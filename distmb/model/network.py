@@ -30,7 +30,7 @@ from distmb.model.names import Labels, renamed_cells
 from distmb.model.questions import DRAWS, Questions
 from distmb.model.result import Result
 from distmb.model.rows import Rows, read_training
-from distmb.model.series import last_rows, pasts_of, sample_series
+from distmb.model.series import last_rows, last_seen, pasts_of, sample_series
 from distmb.model.stats import Stats
 from distmb.model.surprise import surprises
 from distmb.parameters.families import Family
@@ -218,6 +218,8 @@ class Network(Result):
         """
         from distmb.model.fitting import fit_families  # It loads the compiler.
 
+        if options.get("lags") not in (None, self.settings.get("lags", 0)):
+            raise ValueError("lags= changes the graph, so give it to learn and not to fit")
         training = read_training(data, self.columns, self.settings, options)
         return Model(self, fit_families(self.columns, self._edges, self.settings, training))
 
@@ -315,6 +317,7 @@ class Model(Network):
         self._columns |= {name: past.column for name, past in self._pasts.items()}
         sizes = {name: len(self._columns[name].levels) for name in order}
         self.parameters = Parameters(self.families, sizes)
+        self._constants = self.settings.get("constant_within_groups", ())
         self._questions = Questions(self._columns, self.parameters)
 
     @classmethod
@@ -351,22 +354,28 @@ class Model(Network):
         if not self.settings.get("lags"):
             raise ValueError("only a model with lags can forecast; learn it with lags= (--lags)")
         known = self._rows(rows, reading)
-        known.follow(self._pasts, self.settings)
+        if not len(known):
+            raise ValueError("a forecast needs at least one row to go on from")
+        if not self._pasts:  # Else the rows are a series already.
+            known.follow(self._pasts, self.settings)
         last = last_rows(known.timeline, known.series.groups)
         values = {
             name: past._replace(lag=past.lag - 1).values(known.read(past.of), known.timeline)[last]
             for name, past in self._pasts.items()
         }
+        for name in self._constants:
+            values[name] = last_seen(known.read(name), known.timeline, known.series.groups)
         known.warn()
         following = {}
         for column in self.columns:
-            if column.name in self.families:
+            if column.name in self.families and column.name not in values:
                 values[column.name] = np.full(len(last), BLANK if column.levels else np.nan)
         for column in self.columns:
             found = None
             if column.name in self.families:
                 method = most_probable if column.levels else posterior_mean
                 found = method(self.parameters, column.name, values.__getitem__, len(last))
+                found = np.where(is_blank(values[column.name]), found, values[column.name])
             following[column.name] = _decode(column, found, len(last))
         groups = known.frame.get(self.settings.get("groups"))
         index = None if groups is None else pd.Index(groups.iloc[last])
@@ -449,6 +458,9 @@ class Model(Network):
             raise ValueError("a series cannot be drawn given evidence; do= holds a column fixed")
         else:
             held = read_conditions(None, do, self._questions.reader).set_by_hand
+            if self._constants:  # A series is one group's.
+                group = self._questions.sample(1, None, do, rng)
+                held = {name: group[name][0] for name in self._constants} | held
             drawn = sample_series(self.parameters, self._pasts, rows, held, rng)
         self._warn_of_open_edges(do)
         columns = {c.name: _decode(c, drawn.get(c.name), rows) for c in self.columns}

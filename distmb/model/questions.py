@@ -69,6 +69,7 @@ class Questions:
 
     def query(self, target: Any, given: Any, do: Any, draws: int, seed: int) -> Answer:
         is_list = not isinstance(target, str) and isinstance(target, Iterable)
+        is_list &= not (isinstance(target, tuple) and str(target) in self._columns)
         readers = [self.reader(name) for name in (target if is_list else [target])]
         targets = [reader.column.name for reader in readers]
         if not targets or len(set(targets)) < len(targets):

@@ -34,6 +34,9 @@ class Result:
         """
         from distmb.export.formats import save
 
+        for option in "only", "around":  # A tuple may be one column's name.
+            if isinstance(name := picture.get(option), tuple) and name in self._labels.values():
+                picture[option] = [name]
         save(self.spelled(), path, **picture)
 
     def _repr_svg_(self: Any) -> str:

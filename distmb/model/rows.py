@@ -29,6 +29,8 @@ from distmb.data.table import Column
 from distmb.data.types.known import BLANK, UNSEEN, column_values, text_types
 from distmb.model.series import Past
 
+_READING = ("missing", "transpose", "decimal", "skip_rows", "header", "encoding")
+
 
 def _folded(name: str) -> str:
     return name.strip().casefold()
@@ -62,6 +64,8 @@ class Rows:
     def __init__(
         self, data: Any, columns: Mapping[str, Column], missing: Any, /, **reading: Any
     ) -> None:
+        if strangers := reading.keys() - _READING:
+            raise unknown("option", min(strangers), _READING)
         if isinstance(data, pd.Series):
             data = data.to_dict()
         if isinstance(data, dict) and not any(map(pd.api.types.is_list_like, data.values())):
@@ -131,14 +135,22 @@ class Rows:
         ]
         return Design.of({**settings, **dict.fromkeys(lacking), **given.settings()})
 
-    def notes(self, design: Design) -> RowNotes:
-        return read_notes(design, self.frame.__getitem__, self.frame.index, self.columns)
+    def notes(self, design: Design, step: float | None = None) -> RowNotes:
+        return read_notes(design, self.frame.__getitem__, self.frame.index, self.columns, step)
 
     def follow(self, pasts: Mapping[str, Past], settings: Mapping[str, Any]) -> None:
         """Take the rows for a series, so that these lagged columns can be read too."""
         design = replace(self.design(settings, {}), counts=None, weights=None, interventions=None)
-        self._pasts, self.series = pasts, self.notes(design)
+        self._pasts, self.series = pasts, self.notes(design, settings.get("step"))
         self.timeline = timeline(self.series, len(self))
+        series = 1 if self.series.groups is None else len(np.unique(self.series.groups))
+        if len(self) > series and not self.timeline.past.any():
+            warnings.warn(
+                "no row follows another by the step in time that the network was learned with, "
+                "so their past counts as blank",
+                DataWarning,
+                stacklevel=5,
+            )
 
     def read(self, name: str) -> np.ndarray:
         if past := self._pasts.get(name):
@@ -192,6 +204,8 @@ def read_training(
     `options` are those of reading, and any of the design that differ from the network's.
     """
     used = {column.name: column for column in columns if column.kind != "ignored"}
+    if strangers := options.keys() - {*_READING, *DESIGN}:
+        raise unknown("option", min(strangers), [*_READING, *DESIGN])
     reading = {name: value for name, value in options.items() if name not in DESIGN}
     rows = Rows(
         data, {column.name: column for column in columns}, settings.get("missing"), **reading
@@ -209,7 +223,8 @@ def read_training(
             DataWarning,
             stacklevel=3,
         )
-    training = Training(values, rows.notes(design))
+    step = settings.get("step") if design.time == settings.get("time") else None
+    training = Training(values, rows.notes(design, step))
     if design.counts is None:
         return training
     cases, worth = rows_of_counts(amounts(rows.frame[design.counts], "counts"), rows.frame.shape[1])

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from distmb.data.grid import is_blank
 from distmb.data.rows.cases import lagged_name
 from distmb.data.rows.series import Timeline, shifted
 from distmb.data.table import Column
@@ -57,6 +58,15 @@ def last_rows(timeline: Timeline, groups: np.ndarray | None) -> np.ndarray:
     if groups is None:
         return timeline.order[-1:]
     return timeline.order[np.diff(groups[timeline.order], append=-1) != 0]
+
+
+def last_seen(values: np.ndarray, timeline: Timeline, groups: np.ndarray | None) -> np.ndarray:
+    """Each series' latest value that is not blank, if it has one."""
+    latest = values[last_rows(timeline, groups)]
+    seen = timeline.order[~is_blank(values[timeline.order])]
+    series = np.zeros(len(values), int) if groups is None else groups
+    latest[series[seen]] = values[seen]  # Of several for one series, the last is kept.
+    return latest
 
 
 def sample_series(

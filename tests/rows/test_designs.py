@@ -183,3 +183,37 @@ def test_a_family_is_not_fitted_where_it_was_set(rng):
 def test_a_bad_design_is_refused_by_name(rng, options, cause):
     with pytest.raises(ValueError, match=cause):
         distmb.learn(experiment(rng, ["", "bb"], 100).assign(half=0.5), **options)
+
+
+def test_whole_sample_weights_are_counts(rng):
+    frame, counts = chain(rng.normal(size=(300, 6))), rng.integers(0, 4, 300)
+    target = frame.columns[2]
+    selector = distmb.MarkovBlanketSelector()
+    selector.fit(frame.drop(columns=target), frame[target], sample_weight=counts)
+    expected = distmb.blanket(frame.assign(n=counts), target, counts="n", top_up=True)
+    pd.testing.assert_frame_equal(selector.blanket_.table, expected.table)
+
+
+def test_interventions_may_be_lists_and_usual_blanks(rng):
+    frame = experiment(rng, ["", "a;c"], 600)
+    expected = distmb.learn(frame, interventions="done").edges
+    for cells in {"": [], "a;c": ["a", "c"]}, {"": "N/A", "a;c": "a;c"}:
+        other = frame.assign(done=[cells[cell] for cell in frame.done])
+        pd.testing.assert_frame_equal(distmb.learn(other, interventions="done").edges, expected)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"wieghts": "w"}, "did you mean 'weights'"), ({"lags": 2}, "to learn")]
+)
+def test_fit_refuses_an_option_that_it_cannot_use(rng, options, cause):
+    frame = chain(rng.normal(size=(100, 6)))
+    with pytest.raises(ValueError, match=cause):
+        distmb.learn(frame).fit(frame, **options)
+
+
+def test_the_estimators_take_a_short_table_of_counts():
+    X, y = pd.DataFrame({"x": list("aabb")}), np.array([0, 1, 0, 1])
+    counts = [900, 100, 200, 800]
+    classifier = distmb.BayesianNetworkClassifier().fit(X, y, sample_weight=counts)
+    assert classifier.predict_proba(X)[::2, 1] == pytest.approx([0.1, 0.8], abs=0.01)
+    assert distmb.MarkovBlanketSelector(counts="n").fit(X.assign(n=counts), y).support_[0]

@@ -146,3 +146,55 @@ def test_lags_through_the_blanket_the_bootstrap_and_the_command_line(rng, tmp_pa
         run(["learn", str(path), "--time", "t", "--lags", "2", "-o", str(tmp_path / "m.json")]) == 0
     )
     assert lagged(distmb.load(tmp_path / "m.json")) == TRUE
+
+
+@pytest.mark.parametrize("form", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y"])
+def test_months_follow_each_other_across_years(rng, form):
+    frame = series(rng, 600)
+    dated = frame.assign(t=pd.date_range("1970-01-01", periods=600, freq="MS").strftime(form))
+    model = distmb.learn(dated, time="t", lags=2).fit(dated)
+    assert set(model.edges["rows"]) == {598}
+    np.testing.assert_allclose(model.forecast(dated[-3:]), model.forecast(frame))
+
+
+def test_new_rows_are_read_in_the_step_that_was_learned(rng, tmp_path):
+    frame = series(rng).assign(t=range(0, 15000, 10))
+    distmb.learn(frame, time="t", lags=2).fit(frame).save(tmp_path / "m.json")
+    model = distmb.load(tmp_path / "m.json")
+    for rows in frame[:20:2], frame.iloc[[0, 3, 5, 12]]:
+        alone = [model.predict(rows.loc[[row]], "y").item() for row in rows.index]
+        with pytest.warns(UserWarning, match="no row follows another"):
+            np.testing.assert_allclose(model.predict(rows, "y"), alone)
+    with pytest.raises(ValueError, match="at least one row"):
+        model.forecast(frame[:0])
+
+
+def test_what_is_constant_in_a_group_stays_so_in_forecasts_and_samples(rng):
+    panel = pd.concat(
+        [series(rng, 30).assign(unit=f"u{i:02}", kind="ab"[i % 2], size=i / 3) for i in range(20)],
+        ignore_index=True,
+    )
+    model = distmb.learn(panel, groups="unit", lags=2).fit(panel)
+    panel.loc[29::30, "kind"] = None
+    following = model.forecast(panel)
+    assert following["kind"].tolist() == ["a", "b"] * 10
+    np.testing.assert_allclose(following["size"], np.arange(20) / 3)
+    assert model.sample(50, seed=1)[["kind", "size"]].nunique().tolist() == [1, 1]
+
+
+def test_compare_leaves_lagged_edges_out(model, tmp_path, capsys):
+    for name in "m.json", "m.csv":
+        model.save(tmp_path / name)
+    (tmp_path / "t.csv").write_text("source,target\ny,z\n")
+    for name in "m.json", "m.csv":
+        assert run(["compare", str(tmp_path / name), str(tmp_path / "t.csv")]) == 0
+        out, err = capsys.readouterr()
+        assert out.splitlines()[1].startswith("0,")
+        assert "4 edges with a lag left out" in err
+
+
+def test_whole_sample_weights_do_not_repeat_moments(rng):
+    frame = series(rng).assign(t=range(1500))
+    selector = distmb.MarkovBlanketSelector(time="t", lags=2)
+    selector.fit(frame.drop(columns="z"), frame.z, sample_weight=rng.integers(1, 4, 1500))
+    assert selector.blanket_.members == ["y"]

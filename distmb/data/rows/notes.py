@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from distmb.data.cells import spelling
+from distmb.data.cells import DEFAULT_MISSING, Blanks, spelling
 from distmb.data.messages import unknown
 from distmb.data.rows.design import Design
+from distmb.data.rows.times import as_times, even_step, read_times
 
 _STAMPS = pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex
 
@@ -27,6 +27,8 @@ class RowNotes:
         The cases that a row stands for. It is 1 unless the counts were too large to write out.
     weights, groups, times : ndarray, optional
         As the design names them. Groups are numbered in the order of their labels.
+    step : float, optional
+        With lags and times: the time from one row to the next.
     set_by_hand : dict
         For each column that an experiment set, a mask of the rows in which it did.
     clocks, ids : dict
@@ -37,6 +39,7 @@ class RowNotes:
     weights: np.ndarray | None = None
     groups: np.ndarray | None = None
     times: np.ndarray | None = None
+    step: float | None = None
     set_by_hand: Mapping[str, np.ndarray] = field(default_factory=dict)
     clocks: Mapping[str, np.ndarray] = field(default_factory=dict)
     ids: Mapping[str, np.ndarray] = field(default_factory=dict)
@@ -51,9 +54,16 @@ class RowNotes:
 
 
 def read_notes(
-    design: Design, column: Callable[[str], pd.Series], index: pd.Index, names: Collection[str]
+    design: Design,
+    column: Callable[[str], pd.Series],
+    index: pd.Index,
+    names: Collection[str],
+    step: float | None = None,
 ) -> RowNotes:
-    """`column` reads a column by its name, and `names` are those of the variables."""
+    """`column` reads a column by its name, and `names` are those of the variables.
+
+    `step` is that of a network's lags. Without it, the times must show one.
+    """
     notes: dict[str, Any] = {}
     if design.weights is not None:
         notes["weights"] = amounts(column(design.weights), "weights")
@@ -62,9 +72,11 @@ def read_notes(
         if notes["groups"].min(initial=0) < 0:
             raise ValueError(f"groups: {design.groups!r} has blanks; give every row a group")
     if isinstance(design.time, str):
-        notes["times"] = _times(column(design.time))
+        notes["times"] = read_times(column(design.time), step)
     elif design.is_series and design.time is None and isinstance(index, _STAMPS):
-        notes["times"] = _times(index.to_series(name="the index"))
+        notes["times"] = read_times(index.to_series(name="the index"))
+    if design.lags and "times" in notes:
+        notes["step"] = step or even_step(notes["times"], notes.get("groups"))
     if design.interventions is not None:
         notes["set_by_hand"] = _set_by_hand(column(design.interventions), names)
     return RowNotes(**notes)
@@ -110,48 +122,25 @@ def group_numbers(series: pd.Series) -> np.ndarray:
     return np.append(np.where(spelt == "", -1, numbers), -1)[places]
 
 
-def _times(series: pd.Series) -> np.ndarray:
-    times = as_times(series)
-    if not (known := np.isfinite(times)).all():
-        raise ValueError(
-            f"time: {series.name!r} must hold a number or a date in every row, all written alike, "
-            f"but holds {spelling(series.iloc[known.argmin()])!r}"
-        )
-    return times
-
-
-def as_times(series: pd.Series) -> np.ndarray:
-    """Numbers as they are, and dates as seconds from the first; NaN for anything else."""
-    if isinstance(series.dtype, pd.CategoricalDtype):
-        series = series.astype(series.dtype.categories.dtype if series.notna().all() else object)
-    if isinstance(series.dtype, pd.PeriodDtype):
-        series = series.dt.to_timestamp()
-    if series.dtype.kind in "iuf":
-        return (series - series.min()).to_numpy(float, na_value=np.nan)
-    if series.dtype.kind in "mM":
-        return (series - series.min()).dt.total_seconds().to_numpy(float, na_value=np.nan)
-    if not series.head(1).astype(str).str.match(r"\s*\d|\w{3,9}\.? \d").all():
-        return np.full(len(series), np.nan)  # Parsing free text as dates would be slow.
-    with warnings.catch_warnings(action="ignore"):  # pandas remarks on the format that it infers.
-        readings = [
-            as_times(pd.to_datetime(series, errors="coerce", utc=True, dayfirst=dayfirst))
-            for dayfirst in (False, True)
-        ]
-    # 01/02/2020 may be either. The right reading fails least, and then has the evenest steps.
-    return min(readings, key=lambda t: (np.isnan(t).sum(), np.ptp(np.nan_to_num(t))))
-
-
 def _set_by_hand(series: pd.Series, names: Collection[str]) -> dict[str, np.ndarray]:
+    if series.dtype == object:
+        series = series.map(_as_one_cell)
     places, cells = pd.factorize(series)
     masks: dict[str, np.ndarray] = {}
+    blanks = Blanks.of(DEFAULT_MISSING)
     for place, cell in enumerate(cells):
         text = spelling(cell)
         for name in [text] if text in names else map(str.strip, text.split(";")):
             if name in names:
                 masks[name] = masks.get(name, False) | (places == place)
-            elif not pd.isna(cell) and name not in ("", "NA"):
+            elif name not in blanks:
                 raise ValueError(
-                    f"interventions: {unknown('column', name, names)} Each cell of "
-                    f"{series.name!r} must be blank, or name the columns that were set, as in 'a;b'"
+                    f"interventions: each cell of {series.name!r} must be blank, or name the "
+                    f"columns that were set, as in 'a;b': {unknown('column', name, sorted(names))}"
                 )
     return dict(sorted(masks.items()))
+
+
+def _as_one_cell(cell: Any) -> Any:
+    """A list of names as text, as Parquet and Polars hold them. A tuple may be a name itself."""
+    return ";".join(map(spelling, cell)) if isinstance(cell, list | set | np.ndarray) else cell

@@ -9,10 +9,9 @@ import numpy as np
 
 from distmb.data.rows.cases import Cases, Context, lagged_name
 from distmb.data.rows.notes import RowNotes
+from distmb.data.rows.times import JITTER
 from distmb.data.table import MIN_ROWS, MISSING
 
-_JITTER = 0.25  # of a step: months differ by less, and so do most clocks
-_REGULAR = 0.9  # the share of steps that must be whole multiples of the usual one
 _MOST_CELLS = 2**31
 _FEWEST_SERIES = 10  # to resample whole ones
 
@@ -32,7 +31,7 @@ class Timeline(NamedTuple):
 
 
 def timeline(notes: RowNotes, rows: int) -> Timeline:
-    """For lags. A series is broken at each gap; times that have no common step are refused."""
+    """For lags. A series is broken at each gap."""
     groups = np.zeros(rows, int) if notes.groups is None else notes.groups
     times = np.arange(rows) if notes.times is None else notes.times
     order = np.lexsort((times, groups))
@@ -45,18 +44,7 @@ def timeline(notes: RowNotes, rows: int) -> Timeline:
             "time: several rows of a series have the same time; if the table holds several series, "
             "name the column that tells them apart with groups= (--groups)"
         )
-    steps = gaps / _usual_step(gaps[follows])
-    if np.mean(abs(steps - np.maximum(np.rint(steps), 1))[follows] <= _JITTER) < _REGULAR:
-        raise ValueError(
-            "time: the steps are uneven, so a lag has no one length; resample the table to even "
-            "steps, or use time=True (--in-order) to count each row as one step"
-        )
-    return Timeline.of(order, follows & (abs(steps - 1) <= 2 * _JITTER))
-
-
-def _usual_step(gaps: np.ndarray) -> float:
-    """The middle of the short gaps: the long ones may be most, where many rows are lost."""
-    return float(np.median(gaps[gaps < 1.5 * np.quantile(gaps, 0.2, method="lower")]))
+    return Timeline.of(order, follows & (abs(gaps / notes.step - 1) <= 2 * JITTER))
 
 
 def shifted(values: np.ndarray, past: np.ndarray, lag: int, blank: float) -> np.ndarray:

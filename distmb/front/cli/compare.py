@@ -9,6 +9,7 @@ from unicodedata import normalize
 from typer import Argument
 
 import distmb
+from distmb.front.cli.console import say
 
 GRAPH = "An edge list (.csv), a saved network (.json) or a BIF file."
 
@@ -43,15 +44,21 @@ def compare(
 
 
 def _read(path: Path) -> Graph:
+    from distmb.data.messages import plural
     from distmb.export.formats import read_edges
 
     nodes: list[str] = []
     if path.name.lower().removesuffix(".gz").endswith((".json", ".bif")):
         if not isinstance(network := distmb.load(path), distmb.Network):
             raise ValueError(f"{path} holds a blanket, not a network")
-        edges, nodes = network.edges, network.nodes
+        edges, nodes = network.spelled().edges, network.spelled().nodes
     else:
         edges = read_edges(path)
+    if "lag" in edges:  # As `distmb.compare` does for networks.
+        is_lagged = edges["lag"] > 0
+        if is_lagged.any():
+            say(f"{path}: {plural(is_lagged.sum(), 'edge')} with a lag left out of the comparison")
+        edges = edges[~is_lagged]
     arcs = set()
     for source, target, directed in edges[["source", "target", "directed"]].itertuples(index=False):
         if len({source.strip(), target.strip()} - {""}) < 2:
