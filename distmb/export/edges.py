@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from distmb.data.files.delimited import read_rows
+from distmb.data.files.lists import read_list
 from distmb.data.files.spreadsheet import unescape
 from distmb.data.messages import DataWarning, listing
 from distmb.export.tables import csv_bytes
@@ -45,28 +45,10 @@ def read_edges(path: str | PathLike[str]) -> pd.DataFrame:
     """
     try:
         # Not `read_table`, which would take the names 01 and NA for a number and a blank.
-        return _typed(_under_header(read_rows(Path(path).expanduser())))
+        return _typed(read_list(Path(path).expanduser(), ENDS))
     except (OSError, EOFError, ValueError, csv.Error) as error:
         cause = getattr(error, "strerror", 0) or str(error).strip()
         raise ValueError(f"cannot read edges from {path}: {cause}") from error
-
-
-def _under_header(rows: list[list[str]]) -> pd.DataFrame:
-    """The rows below the first one that names the ends of an edge, or else below the very first."""
-    if not rows:
-        raise ValueError("it is empty")
-    headers = ([cell.strip().lower() for cell in row] for row in rows)
-    top = next((i for i, names in enumerate(headers) if any(e <= set(names) for e in ENDS)), 0)
-    names = [cell.strip().lower() for cell in rows[top]]
-    body = [row for row in rows[top + 1 :] if row != rows[top]]
-    longer = all(len(row) == len(names) + 1 and row[-1].strip() for row in body)
-    if longer and all(row[0].isdecimal() for row in body):
-        body = [row[1:] for row in body]  # R numbers the rows, and leaves that out of the header.
-    for row in body:
-        if any(map(str.strip, row[len(names) :])):
-            raise ValueError(f"a row has more cells than its header: {listing(row)}")
-    cells = [(row + [""] * len(names))[: len(names)] for row in body]
-    return pd.DataFrame(cells, columns=names, dtype="str").drop(columns="", errors="ignore")
 
 
 def _typed(edges: pd.DataFrame) -> pd.DataFrame:

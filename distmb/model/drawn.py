@@ -9,6 +9,7 @@ import pandas as pd
 
 from distmb.data.messages import listing, unknown
 from distmb.data.table import Column
+from distmb.model.names import name_finder
 from distmb.parameters.joint import parents_first
 
 Arc = tuple[str, str]
@@ -16,8 +17,9 @@ Arc = tuple[str, str]
 
 def read_arcs(edges: Any, columns: Sequence[Column]) -> dict[Arc, bool]:
     """Each arc, and whether its direction is fixed."""
-    arcs = _listed(edges)
     by_name = {column.name: column for column in columns}
+    find = name_finder(by_name)
+    arcs = {(find(a), find(b)): fixed for (a, b), fixed in _listed(edges).items()}
     parents: dict[str, list[str]] = {name: [] for name in by_name}
     for source, target in arcs:
         for name in source, target:

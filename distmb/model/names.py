@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from distmb.data.cells import unquoted
 from distmb.data.table import Column
 
 _OF_ONE = ("source", "target", "variable")
@@ -39,3 +40,19 @@ def renamed_cells(table: pd.DataFrame, rename: Callable[[Any], Any]) -> pd.DataF
         cells = [type(c)(map(rename, c)) if isinstance(c, list | tuple) else c for c in table[key]]
         table[key] = pd.Series(cells, table.index, object)
     return table
+
+
+def name_finder(names: Iterable[str]) -> Callable[[str], str]:
+    """From a name as typed to the one column that it means, but for spaces and composed accents.
+
+    Any other name comes back as it is.
+    """
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(unquoted(name), []).append(name)
+
+    def find(typed: str) -> str:
+        found = alike.get(unquoted(typed), [])
+        return found[0] if len(found) == 1 else typed
+
+    return find

@@ -1,4 +1,4 @@
-"""Columns whose names are not text."""
+"""Columns whose names are not text, or are typed loosely."""
 
 import numpy as np
 import pandas as pd
@@ -37,3 +37,16 @@ def test_compare_reads_a_saved_network(frame, tmp_path, capsys):
     distmb.learn(frame).save(path := tmp_path / "n.json")
     assert run(["compare", str(path), str(path)]) == 0
     assert capsys.readouterr().out.splitlines()[1].startswith("0,")
+
+
+def test_lists_of_edges_and_labels_may_pad_names_and_decompose_accents(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    steps = np.random.default_rng(0).normal(size=(300, 2))
+    frame = pd.DataFrame(steps.cumsum(axis=1), columns=["x", "caf\u00e9 noir"])
+    typed = " cafe\u0301\u00a0noir "
+    net = distmb.Network.from_edges([("x ", typed)], frame)
+    assert list(net.dag.edges) == [tuple(frame)]
+    (tmp_path / "l.csv").write_text(f"Codebook\n\nname, label\n{typed}, Coffee\n", "utf-8")
+    net.save("file.svg", labels="l.csv")
+    net.save("dict.svg", labels={frame.columns[1]: "Coffee"})
+    assert (tmp_path / "file.svg").read_bytes() == (tmp_path / "dict.svg").read_bytes()

@@ -12,9 +12,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from distmb.data.files.delimited import read_rows
+from distmb.data.cells import unquoted
+from distmb.data.files.lists import read_list
 from distmb.data.knowledge import Knowledge
 from distmb.data.messages import DataWarning, listing, unknown
+from distmb.model.names import name_finder
 
 
 class Tier(NamedTuple):
@@ -47,8 +49,13 @@ class Options:
                 f"after a bootstrap, at_least is a confidence from 0 to 1, not {self.at_least:g}"
             )
 
+    def labels_of(self, columns: Collection[str]) -> dict[str, str]:
+        """The labels, by the names as these columns spell them."""
+        find = name_finder(columns)
+        return {find(name): label for name, label in self.labels.items()}
+
     def warn_of_unused_labels(self, columns: Collection[str]) -> None:
-        if unused := sorted(self.labels.keys() - set(columns)):
+        if unused := sorted(self.labels_of(columns).keys() - set(columns)):
             message = f"some labels are for no column: {listing(unused)}"
             warnings.warn(message, DataWarning, stacklevel=6)
 
@@ -86,17 +93,13 @@ def _labels(labels: Any) -> dict[str, str]:
 
 def _read_labels(path: Path) -> dict[str, str]:
     try:
-        header, *rows = read_rows(path.expanduser()) or [[]]
-        header = [cell.strip().lower() for cell in header]
-        if not {"name", "label"} <= set(header):
-            raise ValueError("its first line must name the columns name and label")
-        if longer := [row for row in rows if any(row[len(header) :])]:
-            raise ValueError(f"a row has more cells than its header: {listing(longer[0])}")
+        table = read_list(path.expanduser(), [{"name", "label"}])
+        if not {"name", "label"} <= set(table) or table.columns.has_duplicates:
+            raise ValueError("its header must name the columns name and label, once each")
     except (OSError, EOFError, ValueError, csv.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise ValueError(f"cannot read labels from {path}: {cause}") from error
-    records = [dict(zip(header, row, strict=False)) for row in rows]
-    return {record.get("name", ""): record.get("label", "") for record in records}
+    return dict(zip(table["name"], table["label"].map(unquoted), strict=True))
 
 
 def _tiers(tiers: Any) -> list[Tier] | None:

@@ -141,7 +141,7 @@ def scene_of(result: Network | Blanket, options: Options) -> Scene:
         edges=sorted(edges, key=lambda edge: (edge.source, edge.target, edge.lag)),
         measure="confidence" if has_confidence else "strength",
         title=printable(options.title),
-        labels=options.labels,
+        labels=options.labels_of(nodes),
         tiers=tiers or [],
         focus=options.around or ([] if target is None else [target]),
         target=target,
