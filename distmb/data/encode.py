@@ -129,7 +129,8 @@ def encode(source: Any, *, types: Any = None, missing: Any = None, **options: An
     table = _usable(columns, inference)
     if not design.vouches_for_rows:
         refuse_frequencies(table, given)
-    table = library_size.correct(table, np.array([name not in given for name in table.names], bool))
+    untyped = np.array([name not in given for name in table.names], bool)
+    table = library_size.correct(table, untyped, notes, design.vouches_for_rows)
     latest = {column.name: column for column in (*columns, *table.columns)}
     if isinstance(source, pd.DataFrame) and source.columns.inferred_type != "string":
         for label in source.columns.tolist():

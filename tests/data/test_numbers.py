@@ -109,3 +109,15 @@ def test_copies_agree_with_comparing_every_pair(rng):
     alike = abs(np.corrcoef(table.codes)) > 1 - 1e-6
     expected = {tuple(np.flatnonzero(row)) for row in alike if row.sum() > 1}
     assert set(map(tuple, find_copies(table))) == expected
+
+
+def test_counts_are_a_series_only_in_the_order_that_the_user_gives(rng):
+    load = np.convolve(rng.normal(size=1004), np.ones(5) / 3, "valid")
+    metrics = pd.DataFrame(rng.poisson(np.exp(2 + load)[:, None], (1000, 12)))
+
+    def is_corrected(frame, **options):
+        return "library size" in " ".join(encode(frame, **options).remarks())
+
+    assert not is_corrected(metrics)
+    assert is_corrected(metrics, time=False)
+    assert not is_corrected(metrics.assign(t=range(1000)).sample(frac=1, random_state=0), time="t")

@@ -15,6 +15,7 @@ from dataclasses import replace
 import numpy as np
 
 from distmb.data import grid
+from distmb.data.rows.notes import RowNotes
 from distmb.data.rows.order import are_locally_alike
 from distmb.data.table import MISSING, Table, split
 
@@ -24,7 +25,7 @@ _WITNESSES, _WITNESS_ROWS = 128, 20_000
 _CELLS = 2**20  # in a block
 
 
-def correct(table: Table, eligible: np.ndarray) -> Table:
+def correct(table: Table, eligible: np.ndarray, notes: RowNotes, are_independent: bool) -> Table:
     """The table with residuals for counts, if they show a library size. It overwrites the codes."""
     counts = [
         v
@@ -33,7 +34,7 @@ def correct(table: Table, eligible: np.ndarray) -> Table:
     ]
     if len(counts) < 2 * _CLOSEST + 2 or not _shows_depth(table, counts):
         return table
-    if are_locally_alike(table.select(counts).codes, np.ones(table.rows - 1, bool)):
+    if not are_independent and _is_series(table.select(counts), notes):
         return table  # Metrics rise and fall together too, but samples do not follow each other.
     # Sums of floats follow the rows' order, so that must not be the source's.
     order = table.rows_by_content
@@ -43,6 +44,15 @@ def correct(table: Table, eligible: np.ndarray) -> Table:
     for v in counts:
         table.codes[v, order] = table.codes[v].copy()
     return table
+
+
+def _is_series(counts: Table, notes: RowNotes) -> bool:
+    """Whether neighbours are alike, by the user's times or else in the rows' own order."""
+    if notes.times is not None:
+        rows = counts.rows_by_content  # So that ties do not follow the source's order.
+        keys = [key[rows] for key in (notes.times, notes.groups) if key is not None]
+        counts = counts.take(rows[np.lexsort(keys)])
+    return are_locally_alike(counts.codes, np.ones(counts.rows - 1, bool))
 
 
 def _replace_counts(table: Table, counts: list[int]) -> Table:
