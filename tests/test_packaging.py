@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
+import zipfile
+from importlib.metadata import PathDistribution
 from pathlib import Path
 
 import numpy as np
@@ -90,8 +92,15 @@ def test_kernels_run_where_nothing_can_be_written(tmp_path):
     assert python(tmp_path / "double.py", HOME=nowhere, XDG_CACHE_HOME=nowhere).stdout == "42\n"
 
 
-def test_the_version_agrees_with_the_metadata():
-    assert f'version = "{distmb.__version__}"' in (ROOT / "pyproject.toml").read_text()
+def test_the_version_agrees_with_the_metadata(tmp_path):
+    pip("wheel", "--wheel-dir", tmp_path, ROOT)
+    (wheel,) = tmp_path.glob("*.whl")
+    about = PathDistribution(
+        zipfile.Path(wheel, f"distmb-{distmb.__version__}.dist-info/")
+    ).metadata
+    assert about["Version"] == distmb.__version__
+    assert about["Description-Content-Type"] == "text/markdown"
+    assert "markov-blanket" in about["Keywords"]
     assert python("-m", "distmb", "--version").stdout == f"distmb {distmb.__version__}\n"
 
 

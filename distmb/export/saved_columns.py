@@ -49,7 +49,9 @@ def _encode(level: Level) -> Any:
         case pd.Interval():
             return {"interval": [_encode(level.left), _encode(level.right), level.closed]}
         case datetime():
-            return {"timestamp": [level.isoformat(), getattr(level.tzinfo, "key", None)]}
+            # zoneinfo calls the name `key`; pytz, which pandas 2 uses, calls it `zone`.
+            zone = getattr(level.tzinfo, "key", getattr(level.tzinfo, "zone", None))
+            return {"timestamp": [level.isoformat(), zone]}
         case date():
             return {"date": level.isoformat()}
         case time():

@@ -21,8 +21,10 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
 def table_bytes(frame: pd.DataFrame, format: str) -> bytes:
     if format == ".parquet":
         # Parquet wants one plain type a column, so mixed levels and intervals become words.
-        mixed = (name for name, column in frame.items() if _is_mixed(column))
-        return frame.astype(dict.fromkeys(mixed, "str")).to_parquet(index=False)
+        mixed = [name for name, column in frame.items() if _is_mixed(column)]
+        # By way of objects, since pandas 2 cannot make words of categories that are tuples.
+        frame = frame.astype(dict.fromkeys(mixed, object)).astype(dict.fromkeys(mixed, "string"))
+        return frame.to_parquet(index=False)
     content = csv_bytes(frame)
     return gzip.compress(content, 1, mtime=0) if format == ".csv.gz" else content
 

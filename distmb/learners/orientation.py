@@ -68,7 +68,8 @@ def spanning_forest(run: Run, associates: Associates, by_score: bool = True) -> 
 
     lists, log_p = associates
     sure = np.where(log_p < -2 * math.log(run.size), log_p, 0)
-    matrix = csr_array((sure, (lists.owner, lists.other)), shape=(run.size, run.size))
+    pairs = lists.owner.astype(np.int32), lists.other.astype(np.int32)  # As older SciPy needs.
+    matrix = csr_array((sure, pairs), shape=(run.size, run.size))
     matrix.eliminate_zeros()
     a, b = csgraph.minimum_spanning_tree(matrix).nonzero()
     edges = log_p == REQUIRED

@@ -163,7 +163,7 @@ def _pack(part: pd.DataFrame) -> np.ndarray:
 def _to_arrow(part: pd.DataFrame) -> pa.Table:
     columns = [series for _, series in part.items()] + [part.index.to_flat_index()]
     # Arrow refuses a column that mixes numbers and text; as text it means the same.
-    arrays = [pa.array(cells.astype("str") if _is_mixed(cells) else cells) for cells in columns]
+    arrays = [pa.array(cells.astype("string") if _is_mixed(cells) else cells) for cells in columns]
     return pa.table(arrays, names=[*map(str, part.columns), SAVED_INDEX])
 
 

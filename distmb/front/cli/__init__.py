@@ -30,6 +30,9 @@ COMMANDS = (
     "demo",
 )
 
+# Typer does not export it, and it comes from Click or from Typer's own copy, by version.
+UsageError: Any = typer.BadParameter.__base__
+
 # Plain help and errors: Rich would take brackets in a user's words for markup.
 app = typer.Typer(
     help=distmb.__doc__,
@@ -76,7 +79,7 @@ def run(arguments: list[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return INTERRUPTED
-    except typer.TyperException as error:
+    except UsageError as error:
         say(f"error: {error.format_message()} (see --help)")
         return 2
     except (ValueError, OSError) as error:
