@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from distmb.data.constraints import Constraints
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.skeleton import Searches
 from distmb.learners.run import Run, join
@@ -58,19 +59,30 @@ def _unshielded_triples(run: Run, searches: Searches, edges: np.ndarray, limits:
         )
     a, child, b = skeleton.two_links()
     triples = Triples(a, child, b, *searches.separator(a, b)).take(skeleton.find(a, b) < 0)
+    if run.constraints:
+        triples = triples.take(_left_open(run.constraints, triples))
     # Pairs that knowledge keeps apart were never searched, so their separators are sought now.
     apart = np.flatnonzero(~run.constraints.allows_edge(triples.a, triples.b))
     if not len(apart):
         return triples
-    pairs = np.column_stack([triples.a[apart], triples.b[apart]]).tolist()
+    ends = np.column_stack([triples.a[apart], triples.b[apart]])
+    distinct, which = np.unique(ends, axis=0, return_inverse=True)
+    pairs = distinct.tolist()
     late = join(
         run.map("separators", _separate, pairs, skeleton, limits, label=run.label, returns=Search)
     )
     both = join([triples.separators, late.separators])  # Padded to one width.
     separators = both[: len(triples.a)]
-    separators[apart] = both[len(triples.a) :]
-    triples.on_record[apart] = ~late.kept
+    separators[apart] = both[len(triples.a) :][which]
+    triples.on_record[apart] = ~late.kept[which]
     return triples._replace(separators=separators)
+
+
+def _left_open(constraints: Constraints, triples: Triples) -> np.ndarray:
+    """A mask of the triples that knowledge neither makes colliders nor forbids to be."""
+    a, child, b, *_ = triples
+    may_collide = constraints.allows(a, child) & constraints.allows(b, child)
+    return may_collide & (constraints.allows(child, a) | constraints.allows(child, b))
 
 
 def _separate(

@@ -217,12 +217,15 @@ def _search(
     singles = indices(
         [required | u for u in near if required.bit_count() < constraints.max_parents]
     )
+    # To turn a region round, the order search needs the V-structures among its neighbours.
+    others = proposed.masks & ~required
+    pairs = proposed.masks[(others & ~sum(near) == 0) & (np.bitwise_count(others) == 2)]
     return parent_sets(
         workspace,
         statistics.score("flexible"),
         problem._replace(whole_families=True, sure_seeds=len(seeds) + len(close)),
         known,
-        np.concatenate([seeds, best, singles]),
+        np.concatenate([seeds, best, singles, pairs]),
         Offers.greedy(close, tuning.NEEDED_SCORES * this.effort),
     )
 

@@ -157,9 +157,9 @@ class _Climb:
             self.standing.moved[:] = True
 
     def has_converged(self) -> bool:
-        size = self.run.size
-        usual = min(tuning.IDLE_ROUNDS, tuning.MOST_IDLE_VARIABLES // size)
-        return self.idle_rounds > usual + tuning.IDLE_VARIABLES // size
+        cost = np.where(self.this.flexible, tuning.FLEXIBLE_COST, 1).sum()
+        usual = min(tuning.IDLE_ROUNDS, tuning.MOST_IDLE_VARIABLES // cost)
+        return bool(self.idle_rounds > usual + tuning.IDLE_VARIABLES // cost)
 
     def widen_candidates(self) -> None:
         """Propose more where the graph changed. Where it is tangled, look at the rivals too."""
@@ -171,6 +171,8 @@ class _Climb:
         disputed = standing.rivals_neighbours[tangled] != (parents | children)[tangled, None]
         standing.moved[:] = self.changed
         standing.moved[tangled[disputed.any(axis=1)]] = True
+        if not standing.moved.any():  # All runs may agree on a poor order, for want of sets.
+            standing.moved[tangled] = True
 
     def vote(self) -> State:
         """The very best graph owes some arcs to noise, and its neighbours seldom share those."""
