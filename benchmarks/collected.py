@@ -60,7 +60,7 @@ def public_series():
 def mbde(call):
     """R code that runs `call` with the table `x` and the rows `exp` where each column was set."""
     rows = "exp <- sapply(names(x), function(v) which(d$intervened == v), simplify = FALSE)"
-    return f'{{x <- d[names(d) != "intervened"]; {rows}; {call}}}'
+    return f'{{x <- d[names(d) != "intervened"]; {rows}; exp <- Filter(length, exp); {call}}}'
 
 
 def experiments():

@@ -43,6 +43,8 @@ def bnlearn(frame, call, limit=None):
             process.stdout.readline()
             try:
                 if process.wait(limit):
+                    if limit is None:  # An empty graph would be judged as if it were the answer.
+                        raise RuntimeError(f"bnlearn failed on {call}")
                     return set(), math.nan
             except subprocess.TimeoutExpired:
                 process.kill()

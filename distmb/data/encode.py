@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -14,7 +13,7 @@ import pandas as pd
 from distmb.data import storage
 from distmb.data.cells import Missing
 from distmb.data.files.batches import Batches, open_batches
-from distmb.data.messages import DataWarning, listing, plural
+from distmb.data.messages import listing, plural, warn
 from distmb.data.rows.design import OPTIONS, Design
 from distmb.data.rows.frequencies import refuse_frequencies
 from distmb.data.rows.labels import find_groups, possible_labels
@@ -214,7 +213,7 @@ def _warn_of_ignored(columns: list[Column]) -> None:
             by_reason.setdefault(column.reason, []).append(column.name)
     if by_reason:
         groups = "; ".join(f"{listing(names, 20)} ({why})" for why, names in by_reason.items())
-        warnings.warn(f"set aside, and left without edges: {groups}", DataWarning, stacklevel=3)
+        warn(f"set aside, and left without edges: {groups}")
 
 
 def _usable(columns: list[Column], inference: TypeInference) -> Table:

@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
+import inspect
+import warnings
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 
 class DataWarning(UserWarning):
     """Something about the table that the user should know; the run goes on."""
+
+
+def warn(message: str) -> None:
+    """Give a `DataWarning` that points at the user's own line, however deep the call."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").split(".")[0] in ("distmb", "contextlib"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)
 
 
 def unknown(what: str, name: object, choices: Iterable[object]) -> ValueError:

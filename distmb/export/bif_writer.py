@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Iterator, Sequence
 from itertools import count, product
 from math import prod
@@ -12,7 +11,7 @@ from math import prod
 import msgspec
 import numpy as np
 
-from distmb.data.messages import DataWarning, listing
+from distmb.data.messages import listing, warn
 from distmb.data.table import Column
 from distmb.export.bif_reader import MAX_CELLS, PROPERTY
 from distmb.export.saved_columns import to_saved
@@ -50,11 +49,9 @@ def to_bif(model: Network) -> bytes:
         c.name for c in model.columns if [names[c.name], *states[c.name]] != [c.name, *_labels(c)]
     ]
     if renamed:
-        warnings.warn(
+        warn(
             f"BIF allows only plain words, so names or levels were changed for {listing(renamed)}; "
-            "distmb.load restores them",
-            DataWarning,
-            stacklevel=4,
+            "distmb.load restores them"
         )
     lines = ["network distmb {", "}"]
     for column in model.columns:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import warnings
 from os import PathLike
 from pathlib import Path
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from distmb.data.files.lists import read_list
 from distmb.data.files.spreadsheet import unescape
-from distmb.data.messages import DataWarning, listing
+from distmb.data.messages import listing, warn
 from distmb.export.tables import csv_bytes
 from distmb.model.blanket import Blanket
 from distmb.model.network import Network
@@ -29,11 +28,9 @@ def to_csv(result: Network | Blanket) -> bytes:
         return csv_bytes(result.table.assign(target=result.target).filter(MEMBER_COLUMNS))
     joined = {*result.edges["source"], *result.edges["target"]}
     if alone := [name for name in result.nodes if name not in joined]:
-        warnings.warn(
+        warn(
             f"an edge list has no row for columns without edges ({listing(alone)}); "
-            "every other format keeps them",
-            DataWarning,
-            stacklevel=4,
+            "every other format keeps them"
         )
     return csv_bytes(result.edges)
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 import sys
-import warnings
 from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from distmb.data.messages import DataWarning, listing
+from distmb.data.messages import listing, warn
 from distmb.model.network import Network
 from distmb.text import printable
 
@@ -69,7 +68,7 @@ def _ids(network: Network, forbidden: re.Pattern[str], format: str) -> dict[str,
         taken.add(ids[name])
     if ids:
         message = f"{format} cannot hold some names, so they are percent-encoded: {listing([*ids])}"
-        warnings.warn(message, DataWarning, stacklevel=5)
+        warn(message)
     return {name: ids.get(name, name) for name in network.nodes}
 
 

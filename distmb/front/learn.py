@@ -13,12 +13,12 @@ import pandas as pd
 
 from distmb.data.constraints import ANY_NUMBER, Constraints
 from distmb.data.knowledge import Knowledge
-from distmb.data.messages import listing
+from distmb.data.messages import listing, warn
 from distmb.data.rows.design import Design
 from distmb.front.checks import check_values, choose_algorithm, choose_score
 from distmb.front.edges import Edges, beyond, edge_table, joined, named_edges
 from distmb.front.on_workers import open_problem
-from distmb.front.problem import Problem, as_knowledge, warn
+from distmb.front.problem import Problem, as_knowledge
 from distmb.learners import bootstrap as resampling
 from distmb.learners.bootstrap import Learner
 from distmb.learners.catalog import LEARNERS

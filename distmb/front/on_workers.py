@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 from distmb.data.files.locations import parquet_location, signature
 from distmb.data.files.memory import is_dask_frame
 from distmb.data.files.read import blaming
-from distmb.data.messages import DataWarning
-from distmb.front.problem import Problem, pose, warn
+from distmb.data.messages import DataWarning, warn
+from distmb.front.problem import Problem, pose
 from distmb.learners.remote import Outline, RemoteStatistics
 from distmb.learners.run import Run
 from distmb.runtime.backends import uses_cluster

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
@@ -17,7 +16,7 @@ from distmb.data.constraints import Constraints
 from distmb.data.encode import Dataset, encode
 from distmb.data.files.read import read_table
 from distmb.data.knowledge import Knowledge
-from distmb.data.messages import DataWarning, listing, plural
+from distmb.data.messages import listing, plural, warn
 from distmb.data.redundancy import reduce
 from distmb.data.rows.arrange import arrange
 from distmb.data.rows.cases import Cases
@@ -122,10 +121,6 @@ class Problem:
             untestable=untestable,
             phases=run.runner.phases,
         )
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, DataWarning, stacklevel=4)
 
 
 def as_knowledge(knowledge: Knowledge | str | PathLike[str] | None) -> Knowledge:

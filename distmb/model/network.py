@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
@@ -13,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from distmb.data.grid import is_blank
-from distmb.data.messages import DataWarning, listing, unknown
+from distmb.data.messages import listing, unknown, warn
 from distmb.data.table import Column
 from distmb.data.types.known import BLANK, UNSEEN, level_index
 from distmb.graph.blanket import Edge, blanket_in_dag
@@ -468,11 +467,9 @@ class Model(Network):
 
     def _warn_of_open_edges(self, do: Any) -> None:
         if do is not None and (names := sorted(self._with_open_edges & set(map(str, dict(do))))):
-            warnings.warn(
+            warn(
                 f"the direction of an edge at {listing(names)} is open, and do takes it as the "
-                "edges show it; effect gives the answer for each direction",
-                DataWarning,
-                stacklevel=3,
+                "edges show it; effect gives the answer for each direction"
             )
 
     @cached_property

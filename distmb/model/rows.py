@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +18,7 @@ from distmb.data.cells import Missing, both_missing
 from distmb.data.files.read import read_table
 from distmb.data.files.spreadsheet import escape
 from distmb.data.grid import is_blank
-from distmb.data.messages import DataWarning, listing, unknown
+from distmb.data.messages import listing, unknown, warn
 from distmb.data.rows.design import OPTIONS as DESIGN
 from distmb.data.rows.design import Design
 from distmb.data.rows.notes import RowNotes, amounts, read_notes
@@ -145,11 +144,9 @@ class Rows:
         self.timeline = timeline(self.series, len(self))
         series = 1 if self.series.groups is None else len(np.unique(self.series.groups))
         if len(self) > series and not self.timeline.past.any():
-            warnings.warn(
+            warn(
                 "no row follows another by the step in time that the network was learned with, "
-                "so their past counts as blank",
-                DataWarning,
-                stacklevel=5,
+                "so their past counts as blank"
             )
 
     def read(self, name: str) -> np.ndarray:
@@ -179,11 +176,7 @@ class Rows:
             ("levels that the network has not seen", self._unseen),
         ):
             if found:
-                warnings.warn(
-                    f"{what} count as blank: {listing(list(dict.fromkeys(found)))}",
-                    DataWarning,
-                    stacklevel=4,
-                )
+                warn(f"{what} count as blank: {listing(list(dict.fromkeys(found)))}")
 
 
 class Training(NamedTuple):
@@ -218,11 +211,7 @@ def read_training(
     rows.warn()
     design = rows.design(settings, options)
     if "weights" in settings and not design.weights:
-        warnings.warn(
-            f"the rows lack {settings['weights']!r}, so they are not weighted",
-            DataWarning,
-            stacklevel=3,
-        )
+        warn(f"the rows lack {settings['weights']!r}, so they are not weighted")
     step = settings.get("step") if design.time == settings.get("time") else None
     training = Training(values, rows.notes(design, step))
     if design.counts is None:

@@ -12,7 +12,6 @@ import hashlib
 import io
 import json
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,7 +23,7 @@ import numpy as np
 from numpy.lib.format import read_array, write_array
 
 from distmb import sources
-from distmb.data.messages import DataWarning
+from distmb.data.messages import warn
 
 FORMAT = "1"
 MANIFEST = "distmb-checkpoint.json"
@@ -75,7 +74,7 @@ class Checkpoint:
             if not self._warned:
                 self._warned = True
                 message = f"cannot add to the checkpoint in {self.folder} ({error.strerror})"
-                warnings.warn(f"{message}; the run goes on", DataWarning, stacklevel=2)
+                warn(f"{message}; the run goes on")
 
     def _claim(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -186,3 +186,34 @@ def test_tuples_are_names_everywhere(rng, tmp_path):
         result.save(tmp_path / "r.json")
     model.save(tmp_path / "r.json")
     pd.testing.assert_frame_equal(distmb.load(tmp_path / "r.json").edges, model.edges)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_count_is_not_taken_for_the_cause_of_its_rate(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=2000)
+    edge = distmb.learn(pd.DataFrame({"x": x, "k": rng.poisson(np.exp(x / 2))})).edges.iloc[0]
+    assert not edge.directed or edge.source == "x"
+
+
+def test_a_rating_with_skewed_noise_after_it_is_still_directed(rng):
+    rating = rng.integers(1, 6, 2000)
+    frame = pd.DataFrame({"rating": rating, "a": rating / 2 + rng.exponential(size=2000)})
+    edge = distmb.learn(frame).edges.iloc[0]
+    assert edge.directed and edge.source == "rating"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_centring_within_groups_gives_no_direction(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.exponential(size=2000)
+    grade = np.digitize(x + rng.normal(0, 0.7, 2000), [0, 0.5, 1.5, 2])
+    frame = pd.DataFrame({"x": x, "grade": grade, "g": np.arange(2000) // 10})
+    assert distmb.learn(frame, groups="g").edges.directed.tolist() == [False]
+
+
+def test_a_warning_points_at_the_users_line(rng):
+    frame = pd.DataFrame(rng.normal(size=(500, 3)).cumsum(axis=0))
+    with pytest.warns(UserWarning, match="drift") as caught:
+        distmb.learn(frame)
+    assert {warning.filename for warning in caught} == {__file__}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +10,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 from distmb.data.files.header import find_header
 from distmb.data.files.margins import finish_table
 from distmb.data.files.options import ReadOptions
-from distmb.data.messages import DataWarning, listing
+from distmb.data.messages import listing, warn
 
 HEAD_ROWS = 100
 
@@ -38,7 +37,7 @@ def _rows(path: Path) -> list[list]:
         largest = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         if others := [sheet.name for sheet in sheets if sheet is not largest]:
             message = f"read the largest sheet, {largest.name!r}, and not {listing(others)}"
-            warnings.warn(message, DataWarning, stacklevel=2)
+            warn(message)
         return largest.to_python(skip_empty_area=False)
 
 

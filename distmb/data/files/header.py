@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -12,7 +11,7 @@ import numpy as np
 
 from distmb.data.cells import Blanks, Meaning, is_number, meaning, parse_number
 from distmb.data.files.options import ReadOptions
-from distmb.data.messages import DataWarning, listing
+from distmb.data.messages import listing, warn
 from distmb.data.types.labels import is_date
 
 Rows = Sequence[Sequence[str]]
@@ -72,11 +71,9 @@ def find_header(rows: Rows, options: ReadOptions) -> Header:
     for place in below[:MAX_NOTE_ROWS]:
         if not _is_note(rows[place], body[MAX_NOTE_ROWS:], blanks):
             break
-        warnings.warn(
+        warn(
             f"left out a row under the header that describes the columns: "
-            f"{listing([cell[:40] for cell in rows[place]], 3)}; header=True (--header) keeps it",
-            DataWarning,
-            stacklevel=2,
+            f"{listing([cell[:40] for cell in rows[place]], 3)}; header=True (--header) keeps it"
         )
         end = place + 1
     return Header(rows[top], end)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +11,7 @@ import pandas as pd
 from distmb.data.files.header import SKIP_HINT, UNNAMED
 from distmb.data.files.options import ReadOptions
 from distmb.data.files.text_cells import with_values
-from distmb.data.messages import DataWarning, listing
+from distmb.data.messages import listing, warn
 
 _TOTAL = re.compile(r"(?:grand )?(?:totals?|sum|all):?", re.IGNORECASE)
 
@@ -82,7 +81,7 @@ def _without_totals(frame: pd.DataFrame) -> pd.DataFrame:
     last, sums = numbers.iloc[-1], numbers.iloc[:-1].sum()
     if not (np.isclose(last, sums, rtol=1e-3) & (sums != 0)).any():
         return frame
-    warnings.warn("left out the last row, which holds totals", DataWarning, stacklevel=2)
+    warn("left out the last row, which holds totals")
     return frame.iloc[:-1]
 
 

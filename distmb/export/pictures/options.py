@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import math
-import warnings
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, fields
 from numbers import Real
@@ -15,7 +14,7 @@ from typing import Any, NamedTuple
 from distmb.data.cells import unquoted
 from distmb.data.files.lists import read_list
 from distmb.data.knowledge import Knowledge
-from distmb.data.messages import DataWarning, listing, unknown
+from distmb.data.messages import listing, unknown, warn
 from distmb.model.names import name_finder
 
 
@@ -57,7 +56,7 @@ class Options:
     def warn_of_unused_labels(self, columns: Collection[str]) -> None:
         if unused := sorted(self.labels_of(columns).keys() - set(columns)):
             message = f"some labels are for no column: {listing(unused)}"
-            warnings.warn(message, DataWarning, stacklevel=6)
+            warn(message)
 
 
 def read_options(**given: Any) -> Options:

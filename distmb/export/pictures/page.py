@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import json
 import math
-import warnings
 from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any
 
 from distmb.data.files import spreadsheet
-from distmb.data.messages import DataWarning
+from distmb.data.messages import warn
 from distmb.export.pictures import graphviz
 from distmb.export.pictures.layout import Box, Layout, Route, lay_out, lay_out_plainly
 from distmb.export.pictures.look import FILLS, PALE, key, looks
@@ -125,7 +124,7 @@ def _layout(opening: Scene) -> Layout:
         return lay_out(opening, looks(opening))
     except graphviz.Unavailable as error:
         message = f"the page has a plainer layout, for want of Graphviz. {error.remedy}"
-        warnings.warn(message, DataWarning, stacklevel=7)
+        warn(message)
         return lay_out_plainly(opening)
 
 

@@ -1,7 +1,6 @@
 """`distmb compare`."""
 
 import sys
-import warnings
 from pathlib import Path
 from typing import Annotated, NamedTuple
 from unicodedata import normalize
@@ -69,7 +68,7 @@ def _read(path: Path) -> Graph:
 
 def _align(found: Graph, wanted: Graph) -> list[set[Arc]]:
     """Both graphs' arcs under one spelling, since a second would count its edges as errors."""
-    from distmb.data.messages import DataWarning, listing
+    from distmb.data.messages import listing, warn
 
     shared = found.names & wanted.names
     spelling = {
@@ -83,5 +82,5 @@ def _align(found: Graph, wanted: Graph) -> list[set[Arc]]:
             raise ValueError(f"LEARNED has {name!r} where TRUE has {other!r}; spell them alike")
     for side, names in ("LEARNED", ours - theirs), ("TRUE", theirs - ours):
         if names:
-            warnings.warn(f"only {side} names {listing(sorted(names))}", DataWarning, stacklevel=1)
+            warn(f"only {side} names {listing(sorted(names))}")
     return [{(spelling[a], spelling[b]) for a, b in graph.arcs} for graph in (found, wanted)]

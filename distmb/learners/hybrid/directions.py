@@ -17,6 +17,8 @@ from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.orders import poll
 from distmb.learners.hybrid.scoring import Round, Standing
 from distmb.learners.run import Run
+from distmb.stats.regression.responses import ORDERED, responses_of
+from distmb.stats.statistics import TableStatistics
 
 
 class Verdicts(NamedTuple):
@@ -51,5 +53,29 @@ def judge_directions(
     votes = poll(run, this, families, standing, near, heat, tuning.JUDGES)
     with np.errstate(invalid="ignore"):  # No judge may have kept an edge.
         firm = votes.direction(parents) >= tuning.FIRM
+    fixed = by_shape & firm
+    if len(heads := np.unique(parents.owner[fixed])):
+        telling = run.each_variable("directions", _shape_tells, parents, variables=heads)
+        fixed[np.isin(parents.owner, heads)] &= telling
     # Where the model fits, a V-structure is evidence enough.
-    return Verdicts(by_shape & firm, by_shape & ~firm & (misfit > 1))
+    return Verdicts(fixed, by_shape & ~firm & (misfit > 1))
+
+
+def _shape_tells(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:
+    """For each of v's parents, whether a better fit this way round can be more than an artefact.
+
+    Cumulative odds only approximate a count or a clipped number, so an arc fits a little better out
+    of such a column, whatever the truth. And the shape of a residual is of our own making.
+    """
+    table, responses = statistics.table, statistics.shared(responses_of)
+    own, tells = parents.of(v).tolist(), []
+    for u in own:
+        if table.scale(u).is_residual or table.scale(v).is_residual:
+            tells.append(False)
+        elif responses.kind[u] == ORDERED and responses.classes[u] > 2 and statistics.gains_add_up:
+            forward = statistics.gains(v, [u], [w for w in own if w != u], "flexible")
+            backward = statistics.gains(u, [v], parents.of(u).tolist(), "flexible")
+            tells.append(backward.item() < (1 - tuning.LINK_ERROR) * forward.item())
+        else:
+            tells.append(True)
+    return np.array(tells, bool)

@@ -66,6 +66,7 @@ VOTERS, VOTING_HEAT, VOTING_SWEEPS = 8, (3.6, 1.2), 12
 # Directions that rest on shape are put to a hotter vote, and hotter still where there is misfit.
 JUDGES, JUDGING_HEAT, HEAT_A_MISFIT = 16, 2.0, 8.0
 FIRM = 0.85  # of the judges must agree: 14 of 16.
+LINK_ERROR = 0.1  # of an arc's gain: cumulative odds lose up to 0.08 on a Poisson count.
 
 # Weighing.
 BLANK_HANDICAP = 3.0  # nats for an arc with no rows seen, and less with more: filling is lenient.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,7 +10,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from distmb.data.messages import DataWarning, listing, plural
+from distmb.data.messages import listing, plural, warn
 from distmb.data.table import MIN_ROWS, Column
 from distmb.model.assessment.adjustment import Reading, readings
 from distmb.model.assessment.bases import quantiles
@@ -130,11 +129,9 @@ def effect(
     with one_blas_thread():  # On matrices this small, threads only get in each other's way.
         first, *others = [(*_answer(question, way), way.arcs) for way in ways]
     if others:
-        warnings.warn(
+        warn(
             f"open edges at {cause!r} allow {plural(len(others), 'other answer')}; "
-            "see the alternatives, or fix the directions with knowledge",
-            DataWarning,
-            stacklevel=3,
+            "see the alternatives, or fix the directions with knowledge"
         )
     levels = of_cause.column.levels
     shown = (levels[int(before)], levels[int(after)]) if levels else (before, after)
@@ -173,11 +170,9 @@ def _two_values(cases: Sample, reader: ValueReader, values: Any) -> tuple[float,
         raise ValueError(f"values takes two values of {name!r}, from and to, not {values!r}")
     before, after = map(reader.value, values)
     if not levels and not seen.min() <= min(before, after) <= max(before, after) <= seen.max():
-        warnings.warn(
+        warn(
             f"{name!r} runs from {seen.min():.6g} to {seen.max():.6g} in the data, so the effect "
-            "is a straight line's guess past that, and may be far outside its interval",
-            DataWarning,
-            stacklevel=4,
+            "is a straight line's guess past that, and may be far outside its interval"
         )
     return before, after
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
-from distmb.data.messages import DataWarning
+from distmb.data.messages import warn
 from distmb.model.inference.elimination import eliminate, given_blanket
 from distmb.model.inference.enumeration import mix_gaussians, mix_integrals
 from distmb.model.inference.query import Effort, Query, Weighted
@@ -32,10 +31,6 @@ def solve(query: Query, effort: Effort) -> Iterator[Weighted]:
         if (left & ~only_levels).any():
             yield from taking(method(query, left & ~only_levels, effort))
     if (left & only_levels).any() and effort.replicates == 1:  # Else the answer has its error.
-        warnings.warn(
-            "some rows have too many blanks to sum out exactly; their results come from sampling",
-            DataWarning,
-            stacklevel=2,
-        )
+        warn("some rows have too many blanks to sum out exactly; their results come from sampling")
     if left.any():
         yield from simulate(query, left, effort)

@@ -7,7 +7,6 @@ there are no workers, and for a task that is next in line on a paused one.
 from __future__ import annotations
 
 import pkgutil
-import warnings
 from concurrent.futures import Future
 from contextlib import suppress
 from threading import Event
@@ -19,7 +18,7 @@ from dask.utils import format_bytes, parse_timedelta
 from distributed import Client
 
 from distmb import background, sources
-from distmb.data.messages import DataWarning
+from distmb.data.messages import warn
 from distmb.runtime.errors import ClusterError
 
 POLL = 0.25  # Seconds between looks at the scheduler's list of workers.
@@ -120,7 +119,7 @@ class Workers:
             raise ClusterError(fault)
         if address not in self._left_out:
             self._left_out.add(address)
-            warnings.warn(f"{fault}. The run goes on without it.", DataWarning, stacklevel=1)
+            warn(f"{fault}. The run goes on without it.")
 
     def _fault(self, address: str, info: WorkerInfo) -> str | None:
         if info.build != sources.BUILD:
