@@ -53,7 +53,9 @@ def public_series():
     rows = []
     for name in SERIES:
         frame, truth = mechanisms.field(name)
-        rows.append({"table": name, **judge_arcs(distmb.learn(frame, time=True, lags=3), truth)})
+        groups = "series" if "series" in frame else None
+        net = distmb.learn(frame, time=True, lags=3, groups=groups)
+        rows.append({"table": name, **judge_arcs(net, truth)})
     show("Public series", [*rows, {"table": "mean", "arc_f1": pd.DataFrame(rows).arc_f1.mean()}])
 
 

@@ -15,6 +15,7 @@ from distmb.data.rows.weights import rows_of_weights
 from distmb.data.table import Column, RowFacts
 from distmb.model.rows import Training
 from distmb.model.series import Past, arcs_of, pasts_of
+from distmb.parameters.calibration import calibrated
 from distmb.parameters.estimate import estimate
 from distmb.parameters.families import Family
 from distmb.parameters.imputation import Imputation
@@ -55,7 +56,11 @@ def fit_families(
         for v, name in enumerate(table.names):
             if name not in families:
                 families[name] = estimate(statistics, v, parents[v], cells[v])
-    return families
+    # Neither a series nor an experiment has the marginals that independent draws would have.
+    if pasts or notes.set_by_hand or not statistics.flexible:
+        return families
+    by_name = dict(zip(table.names, cells, strict=True))
+    return calibrated(families, by_name, table.rows * table.facts.worth)
 
 
 def _with_pasts(training: Training, pasts: Mapping[str, Past]) -> Training:

@@ -224,9 +224,11 @@ class Flexible:
         return self.noise.log_density(residual) - log_spread + np.log(slope)
 
     def quantile(self, parents: Arrays, share: np.ndarray) -> np.ndarray:
+        return self._value_at(self.height_at(parents, share))
+
+    def height_at(self, parents: Arrays, share: np.ndarray) -> np.ndarray:
         centre, log_spread = self._location(parents)
-        height = centre + np.exp(log_spread) * self.noise.quantile(share)
-        return self._value_at(height)
+        return centre + np.exp(log_spread) * self.noise.quantile(share)
 
     def at_score(self, parents: Arrays, score: np.ndarray) -> np.ndarray:
         centre, log_spread = self._location(parents)

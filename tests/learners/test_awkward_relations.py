@@ -217,3 +217,10 @@ def test_a_warning_points_at_the_users_line(rng):
     with pytest.warns(UserWarning, match="drift") as caught:
         distmb.learn(frame)
     assert {warning.filename for warning in caught} == {__file__}
+
+
+def test_a_model_keeps_the_marginals_that_its_graph_would_lose(rng):
+    a, b = rng.multivariate_normal([0, 0], [[1, 0.25], [0.25, 1]], 5000).T
+    frame = pd.DataFrame({"a": a, "b": b, "k": rng.poisson(np.exp(0.5 * (a + b)))})
+    apart = distmb.Network.from_edges([("a", "k"), ("b", "k")], frame)  # It loses 6% of k's mean.
+    assert apart.fit(frame).sample(200_000, seed=0).k.mean() == pytest.approx(frame.k.mean(), 0.03)
