@@ -16,6 +16,7 @@ import numpy as np
 from distmb.data import grid, storage
 from distmb.data.table import MIN_ROWS, Table
 from distmb.graph.adjacency import Adjacency
+from distmb.parameters.copula import fitted_scores, has_order, ordered_blankets
 
 _LEAST_SHARE = 0.02  # of the rows; a smaller pile hides too little to matter
 _EVIDENCE = 4.0  # standard errors
@@ -35,14 +36,13 @@ def uncensored(table: Table, parents: Adjacency, among: np.ndarray, seed: int) -
 
     It must have no blanks, and its rows must be in an order that does not depend on the source's.
     """
-    has_order = ~table.is_kind("categorical") | (table.levels == 2)
     limits = {v: _limits(table.codes[v]) for v in among[table.levels[among] == 0].tolist()}
     limits = {v: found for v, found in limits.items() if found}
     if not limits:
         return None
-    near = parents.both_ways()
+    near, ordered = parents.both_ways(), has_order(table)
     evidence = {
-        v: _hidden_variation(table, v, near.of(v)[has_order[near.of(v)]], found)
+        v: _hidden_variation(table, v, near.of(v)[ordered[near.of(v)]], found)
         for v, found in limits.items()
     }
     # One column seldom settles it. But limits come from the instrument, which columns share.
@@ -52,11 +52,7 @@ def uncensored(table: Table, parents: Adjacency, among: np.ndarray, seed: int) -
     hiding = [v for v, z in evidence.items() if max(z, pooled) > _EVIDENCE]
     if not hiding:
         return None
-    children, blankets = parents.reversed(), {}
-    for v in hiding:
-        spouses = [parents.of(child) for child in children.of(v)]
-        members = np.unique(np.concatenate([near.of(v), *spouses]))
-        blankets[v] = members[has_order[members] & (members != v)].tolist()
+    blankets = ordered_blankets(table, parents, hiding)
     scores = _draw(table, blankets, limits, np.random.default_rng(seed))
     codes, scales = (
         storage.stack([table.codes]),
@@ -112,8 +108,7 @@ def _draw(
     scores = {v: grid.normal_scores(table.codes[v]) for v in involved}
     for _ in range(_SWEEPS):
         for v, members in blankets.items():
-            x = np.array([np.ones(table.rows), *(scores[u] for u in members)])
-            fitted = np.linalg.lstsq(x @ x.T, x @ scores[v])[0] @ x
+            fitted = fitted_scores(scores, v, members)
             sd = (scores[v] - fitted).std() + 1e-6
             for rows, side in limits[v]:
                 # Mirrored, so that a ceiling is a floor too.

@@ -6,7 +6,11 @@ import pytest
 from tables import CHAIN, arcs, chain, chain_of_labels, pairs, skeleton
 
 import distmb
+from distmb.data.encode import encode
+from distmb.data.grid import values_of
 from distmb.data.messages import DataWarning
+from distmb.graph.adjacency import Adjacency
+from distmb.parameters.glitches import without_glitches
 
 pytestmark = pytest.mark.filterwarnings("ignore::distmb.data.messages.DataWarning")
 
@@ -224,3 +228,27 @@ def test_a_model_keeps_the_marginals_that_its_graph_would_lose(rng):
     frame = pd.DataFrame({"a": a, "b": b, "k": rng.poisson(np.exp(0.5 * (a + b)))})
     apart = distmb.Network.from_edges([("a", "k"), ("b", "k")], frame)  # It loses 6% of k's mean.
     assert apart.fit(frame).sample(200_000, seed=0).k.mean() == pytest.approx(frame.k.mean(), 0.03)
+
+
+def chain_with_wild_values(rng, propagate):
+    columns, last = {}, np.zeros(3000)
+    for name in "abcdef":
+        clean = 0.8 * last + 0.6 * rng.normal(size=3000)
+        columns[name] = np.where(rng.random(3000) < 0.01, 10 * rng.normal(size=3000), clean)
+        last = columns[name] if propagate else clean
+    table = encode(pd.DataFrame(columns)).table
+    return table, Adjacency.of_pairs(6, np.arange(1, 6), np.arange(5))
+
+
+def test_wild_values_that_no_child_follows_are_drawn_anew(rng):
+    table, chain = chain_with_wild_values(rng, propagate=False)
+    mended = without_glitches(table, chain, np.arange(6), seed=0)
+    for v in range(6):
+        before, after = values_of(table, v), values_of(mended, v)
+        assert abs(after).max() < 4.5 < abs(before).max()
+        assert np.mean(abs(after - before) > 0.01) < 0.015
+
+
+def test_shocks_that_reach_the_children_stay(rng):
+    table, chain = chain_with_wild_values(rng, propagate=True)
+    assert without_glitches(table, chain, np.arange(6), seed=0) is None

@@ -23,6 +23,7 @@ from distmb.learners.learned import Drafts
 from distmb.learners.run import Run
 from distmb.local.parent_sets import MOST_CANDIDATES
 from distmb.parameters.censoring import uncensored
+from distmb.parameters.glitches import without_glitches
 from distmb.parameters.imputation import complete
 from distmb.stats.statistics import TableStatistics
 
@@ -56,7 +57,7 @@ def _search_and_weigh(run: Run, options: Options, observed: Run) -> Drafts:
     inline = run.inline()
     for state in _search_enough_rows(run, options):
         yield partial(weigh, inline, state, observed)
-    # The first network shows which floors hide values. If any does, search again with those drawn.
+    # The first network shows if floors or glitches hide values. Then search again, with those drawn.
     drawn = None
     if state.flexible.any():
         drawn = run.derive(_drawn, state.parents, np.flatnonzero(state.flexible), run.seed)
@@ -98,8 +99,10 @@ def _filled(statistics: TableStatistics, parents: Adjacency, seed: int) -> Table
 def _drawn(
     statistics: TableStatistics, parents: Adjacency, among: np.ndarray, seed: int
 ) -> TableStatistics | None:
-    table = uncensored(statistics.table, parents, among, seed)
-    return None if table is None else statistics.of(table)
+    table = statistics.table
+    for mend in without_glitches, uncensored:
+        table = mend(table, parents, among, seed) or table
+    return None if table is statistics.table else statistics.of(table)
 
 
 def _first_rows(statistics: TableStatistics, rows: int) -> TableStatistics:
