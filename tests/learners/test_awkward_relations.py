@@ -252,3 +252,11 @@ def test_wild_values_that_no_child_follows_are_drawn_anew(rng):
 def test_shocks_that_reach_the_children_stay(rng):
     table, chain = chain_with_wild_values(rng, propagate=True)
     assert without_glitches(table, chain, np.arange(6), seed=0) is None
+
+
+def test_the_side_effects_of_experiments_join_nothing(rng):
+    done = rng.choice(["", "a", "b"], 6000)
+    shifted = 0.35 + 0.12 * (done == "a") - 0.12 * (done == "b")  # Each treatment moves them all.
+    frame = pd.DataFrame(rng.random((6000, 8)) < 1.4 * shifted[:, None], columns=list("abcdefgh"))
+    assert distmb.learn(frame.assign(done=done), interventions="done").edges.empty
+    assert not distmb.learn(frame).edges.empty

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from distmb.data.table import MISSING, digest_rows
 from distmb.graph.adjacency import Adjacency
 from distmb.graph.surroundings import Surroundings
 from distmb.learners.hybrid import tuning
@@ -49,17 +50,20 @@ def _misfits(statistics: TableStatistics, around: Surroundings, v: int) -> np.nd
 
 
 def misfit_left(run: Run, this: Round) -> float:
-    """What a flexible variable's parents still tell about its residuals, in nats, on average.
+    """What the families leave unexplained that a right model would not, in nats, on average.
 
-    It is 0 where the flexible model holds. On real tables it seldom does: causes are hidden and
-    measurements noisy, and enough rows then turn every approximation into an edge.
+    It is 0 where the model holds. On real tables it seldom does: causes are hidden and measurements
+    noisy, and enough rows then turn every approximation into an edge.
     """
     parents, table = this.around.parents, run.data.table
-    variables = np.flatnonzero(this.flexible & (parents.degrees > 0) & (table.levels == 0))
+    is_checked = this.flexible & (parents.degrees > 0) & (table.levels == 0)
+    if table.facts.set_by_hand:
+        is_checked |= table.levels > 0
+    variables = np.flatnonzero(is_checked)
     variables = variables[:: len(variables) // tuning.MISFIT_SAMPLE + 1]
     if not len(variables) or not run.data.gains_add_up:
         return 0.0
-    left = run.each_variable("misfit", _dependence_of_residuals, parents, variables=variables)
+    left = run.each_variable("misfit", _left_by_family, parents, variables=variables)
     left, cases = left[~np.isnan(left)], table.rows * table.facts.worth
     if not len(left):
         return 0.0
@@ -68,29 +72,52 @@ def misfit_left(run: Run, this: Round) -> float:
     return float(max(beyond_chance, 0) * cases / np.sqrt(1 + cases / tuning.MISFIT_ROWS))
 
 
-def _dependence_of_residuals(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:
-    """Pearson's statistic of the residuals against the fitted mean and against each parent."""
-    child, own = statistics.as_child(v), parents.of(v).tolist()
+def _left_by_family(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:
+    """In nats a row, or NaN if this family cannot tell."""
+    measure = _side_effects if statistics.table.levels[v] else _dependence_of_residuals
+    return np.array([measure(statistics, v, parents.of(v).tolist())])
+
+
+def _dependence_of_residuals(statistics: TableStatistics, v: int, own: list[int]) -> float:
+    """On the fitted mean, and on each parent."""
+    child = statistics.as_child(v)
     if statistics.shared(responses_of).kind[child] != NUMBER or not np.isfinite(
         statistics.family_score(v, own, "flexible")
     ):
-        return np.array([np.nan])
+        return np.nan
     model, form = statistics.part(location_scale), int(statistics.part(flexible).state.memo[FORM])
     evaluate(model.routine, form, child, own)
     fit, rows = model.state, model.state.design.sizes[ROWS]
     residuals = _binned(
         (fit.spread.scaled if fit.spread.weights.any() else fit.design.residuals)[:rows]
     )
-    excess = []
-    for x in fit.spread.soft_fitted[:rows], *statistics.table.codes[own][:, fit.design.kept[:rows]]:
-        cells = np.bincount(_binned(x) * _BINS + residuals, minlength=_BINS**2).reshape(_BINS, -1)
-        counts = cells[cells.any(axis=1)] * statistics.table.facts.worth
-        expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum() + 1e-9
-        excess.append(
-            (((counts - expected) ** 2 / expected).sum() - (len(counts) - 1) * (_BINS - 1))
-            / (2 * counts.sum())
-        )
-    return np.array([np.mean(excess)])
+    others = fit.spread.soft_fitted[:rows], *statistics.table.codes[own][:, fit.design.kept[:rows]]
+    worth = statistics.table.facts.worth
+    return float(np.mean([_excess(_binned(x), residuals, worth) for x in others]) / (rows * worth))
+
+
+def _side_effects(statistics: TableStatistics, v: int, own: list[int]) -> float:
+    """How far v depends, given its parents, on experiments that did not set it."""
+    table, child = statistics.table, statistics.scored.codes[statistics.as_child(v)]
+    (rows,) = (child != MISSING).nonzero()
+    if not table.levels[own].all() or not len(rows):
+        return np.nan
+    experiment = digest_rows([mask.astype(np.int16) for mask in table.facts.set_by_hand.values()])
+    strata = digest_rows([np.zeros(table.rows, np.int16), *table.codes[own]])[rows]
+    order = strata.argsort()
+    parts = np.split(rows[order], np.flatnonzero(np.diff(strata[order])) + 1)
+    nats = sum(_excess(experiment[part], child[part], table.facts.worth) for part in parts)
+    return nats / (len(rows) * table.facts.worth)
+
+
+def _excess(a: np.ndarray, b: np.ndarray, worth: float) -> float:
+    """Half of what Pearson's statistic for two columns of labels has beyond its expectation."""
+    (lines, a), (columns, b) = (np.unique(labels, return_inverse=True) for labels in (a, b))
+    cells = np.bincount(a * len(columns) + b, minlength=len(lines) * len(columns))
+    counts = cells.reshape(len(lines), -1) * worth
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    statistic = ((counts - expected) ** 2 / expected).sum()
+    return float(statistic - (len(lines) - 1) * (len(columns) - 1)) / 2
 
 
 def _binned(values: np.ndarray) -> np.ndarray:

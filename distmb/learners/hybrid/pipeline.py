@@ -57,7 +57,7 @@ def _search_and_weigh(run: Run, options: Options, observed: Run) -> Drafts:
     inline = run.inline()
     for state in _search_enough_rows(run, options):
         yield partial(weigh, inline, state, observed)
-    # The first network shows if floors or glitches hide values. Then search again, with those drawn.
+    # The first network shows if floors or glitches hide values. Then search with those drawn.
     drawn = None
     if state.flexible.any():
         drawn = run.derive(_drawn, state.parents, np.flatnonzero(state.flexible), run.seed)
