@@ -157,9 +157,9 @@ class _Climb:
             self.standing.moved[:] = True
 
     def has_converged(self) -> bool:
-        cost = np.where(self.this.flexible, tuning.FLEXIBLE_COST, 1).sum()
-        usual = min(tuning.IDLE_ROUNDS, tuning.MOST_IDLE_VARIABLES // cost)
-        return bool(self.idle_rounds > usual + tuning.IDLE_VARIABLES // cost)
+        size = self.run.size
+        usual = min(tuning.IDLE_ROUNDS, tuning.MOST_IDLE_VARIABLES // size)
+        return self.idle_rounds > usual + tuning.IDLE_VARIABLES // size
 
     def widen_candidates(self) -> None:
         """Propose more where the graph changed. Where it is tangled, look at the rivals too."""

@@ -56,7 +56,6 @@ FEW_CHANGES = 0.002  # and so is one that changes the parents of a smaller share
 IDLE_ROUNDS = 2  # in a row are borne, since each one's rivals bring new sets;
 IDLE_VARIABLES = 150  # in a small table, where rounds are cheap, also as many as visit so many.
 MOST_IDLE_VARIABLES = 1500  # In a large one, a round that finds so little is evidence enough.
-FLEXIBLE_COST = 10  # In those counts, a variable with the flexible score stands for so many.
 MOST_ROUNDS = 30  # a guard; searches converge in 3 to 15.
 SKETCH_ROUNDS, SKETCH_ROWS = 2, 4096  # are enough for the network that fills blanks.
 
