@@ -10,6 +10,7 @@ import distmb
 from distmb.model.network import Network
 
 SMALL = ["child", "insurance", "alarm", "hailfinder", "hepar2", "win95pts", "andes"]
+HARD = ["barley", "pathfinder", "diabetes"]
 LARGE = ["pigs", "link", "munin", "rand1000"]
 GAUSSIAN = ["ecoli70", "magic-niab", "magic-irri", "arth150", "gauss200"]
 
@@ -27,6 +28,8 @@ def discrete():
         for name in SMALL
     ]
     show("5,000 rows", rows)
+    hard = [{"network": n} | {f"seed {s}": errors(n, seed=s) for s in (1, 11, 12)} for n in HARD]
+    show("Many levels, or a hub", hard)
     cases = [(name, 5000) for name in LARGE]
     cases += [("alarm", 10**6), ("andes", 10**5), ("gauss1000", 1000), ("mixed100", 2000)]
     show("Larger", [{"network": n, "rows": r, "errors": errors(n, r)} for n, r in cases])

@@ -19,7 +19,7 @@ ROWS = {"gauss200": 1000, "gauss1000": 1000, "mixed100": 2000}
 
 
 def race(name, peer, **options):
-    frame, _ = draw(name, ROWS.get(name, 5000))
+    frame, _ = draw(name, ROWS.get(name.split("-")[0], 5000))
     _, ours = timed(partial(distmb.learn, frame, threads=1, **options))
     _, theirs = peers.flop(frame) if peer == "FLOP" else peers.bnlearn(frame, f"{peer}(d)")
     return {"network": name, "distmb": ours, "peer": peer, "theirs": theirs, "ratio": theirs / ours}
@@ -32,7 +32,8 @@ def ibn_mb():
 
 def hybrid():
     races = [(name, "tabu") for name in ("alarm", "hailfinder", "hepar2", "win95pts", "andes")]
-    races += [("andes", "h2pc"), ("pigs", "mmhc"), ("rand1000", "mmhc"), ("gauss1000", "FLOP")]
+    races += [(name, "tabu") for name in ("barley", "pathfinder", "diabetes")]
+    races += [("andes", "h2pc"), ("pigs", "mmhc"), ("rand1000-7", "mmhc"), ("gauss1000-7", "FLOP")]
     show("hybrid", [race(*pair) for pair in races])
 
 

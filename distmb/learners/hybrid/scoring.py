@@ -186,7 +186,8 @@ def _search(
     seeds = indices([mask for mask in starts if mask.bit_count() <= constraints.max_parents])
     everyone = (1 << len(candidates)) - 1
     near = [bit[u] for u in (*parents, *children) if u in bit]
-    offers = _offers(this, everyone & ~below, near, rivals, everyone)
+    random = tuning.FLEXIBLE_OFFERS if this.flexible[v] else tuning.RANDOM_OFFERS
+    offers = _offers(this, everyone & ~below, near, rivals, everyone, random)
     # Parents that act jointly need a search of pairs, however large the tables of those are.
     levels = statistics.table.levels
     cells = levels[v] * levels[candidates].mean() ** 2 if len(candidates) else 0
@@ -230,11 +231,13 @@ def _search(
     )
 
 
-def _offers(this: Round, now: int, neighbours: list[int], rivals: Rivals, everyone: int) -> Offers:
+def _offers(
+    this: Round, now: int, neighbours: list[int], rivals: Rivals, everyone: int, random: int
+) -> Offers:
     """Orders worth knowing about, as the candidates that they put before the variable.
 
     They are the present order and those where the last annealing runs ended, each as it is and
-    with one neighbour moved across; then random ones nearby.
+    with one neighbour moved across; then so many random ones nearby.
     """
     masks = [now, everyone, *(now ^ neighbour for neighbour in neighbours)]
     theirs = []
@@ -243,7 +246,7 @@ def _offers(this: Round, now: int, neighbours: list[int], rivals: Rivals, everyo
         while near:
             theirs.append(before ^ (near & -near))
             near &= near - 1
-    flips = _random_masks(this.seed, this.number, math.ceil(tuning.RANDOM_OFFERS * this.effort))
+    flips = _random_masks(this.seed, this.number, math.ceil(random * this.effort))
     needed = [*masks, *dict.fromkeys(theirs)]
     extra = np.append([now, now], now ^ flips & everyone)
     offers = Offers.greedy(np.append(needed, extra), tuning.NEEDED_SCORES * this.effort)
@@ -258,4 +261,4 @@ def _offers(this: Round, now: int, neighbours: list[int], rivals: Rivals, everyo
 def _random_masks(seed: int, number: int, count: int) -> np.ndarray:
     """From sparse to half full."""
     draws = np.random.default_rng([seed, number]).random((count, MOST_CANDIDATES))
-    return (draws < np.linspace(0.1, 0.5, count)[:, None]) @ _BITS
+    return (draws < np.linspace(0.05, 0.5, count)[:, None]) @ _BITS

@@ -19,7 +19,8 @@ EDGES_A_SURE_ONE = 0.1, 2  # but within these bounds for each edge that is sure.
 NEEDED_SCORES = 40_000  # is enough for large tables, but a bound on hubs.
 EXTRA_SCORES = 2500  # Past so many, only the orders that annealing has visited are served.
 PAIR_SCORES = 15  # families of two parents are scored at least, however large their tables are.
-RANDOM_OFFERS = 24  # orders near the present one, so that annealing has sets to move to.
+RANDOM_OFFERS = 48  # orders near the present one, so that annealing has sets to move to;
+FLEXIBLE_OFFERS = 24  # fewer where each costs a pass over the rows.
 PATIENCE, DIVE = 2, 10  # idle steps for the present order; the dive finds parents that act jointly.
 
 # The flexible score.
