@@ -24,6 +24,7 @@ from distmb.data.rows.design import Design
 from distmb.data.table import Column
 from distmb.learners.run import Run
 from distmb.model.stats import Stats
+from distmb.runtime.blas import one_blas_thread
 from distmb.runtime.map import open_runner
 from distmb.stats.oracle import Oracle, UserStatistics, UserTest
 from distmb.stats.statistics import Statistics, TableStatistics
@@ -157,8 +158,9 @@ def pose(
     if test:
         statistics = UserStatistics(test, data, dataset.table.names)
         return replace(Problem.plain(dataset.columns, statistics, constraints), rows=dataset.cases)
-    reduced = reduce(dataset.table, constraints)
-    arranged = arrange(reduced.table, dataset.notes, dataset.design)
+    with one_blas_thread():  # Woken threads would go on spinning, and slow the search.
+        reduced = reduce(dataset.table, constraints)
+        arranged = arrange(reduced.table, dataset.notes, dataset.design)
     for remark in (*dataset.remarks(), *reduced.remarks, *arranged.remarks):
         warn(remark)
 

@@ -26,8 +26,9 @@ _DIGIT = 11  # bits sorted in one pass
 # The fields of an entry in the lists of `Counted`: a count, and the levels that it belongs to.
 # X_TOTAL is the place of the total that a cell adds to.
 N, Y, X, STRATUM, X_TOTAL = range(5)
+_KEY = N  # A line of the table has its key in place of a count.
 # The slots of `_Counter.memo`, which says what the scratch arrays hold. The given variables follow.
-_Y, _GIVEN, _GROUPS, _KEYED, _X_TOTALS, _Y_TOTALS, _STRATA, _GROUPING, _SLOTS = range(9)
+_Y, _GIVEN, _GROUPS, _KEYED, _OCCUPIED, _X_TOTALS, _Y_TOTALS, _STRATA, _GROUPING, _SLOTS = range(10)
 _UNKNOWN, _TOO_MANY = -1, -2
 
 
@@ -62,6 +63,7 @@ class _Counter(NamedTuple):
     group_bits: np.ndarray
     groups: np.ndarray
     keys: np.ndarray
+    lines: np.ndarray
     bins: np.ndarray
     lists: np.ndarray  # room for the four lists of `Counted`
 
@@ -101,6 +103,7 @@ def _new_counter(workspace: Workspace, table: Table) -> Bound:
         group_bits=np.empty((groups, index.bits.shape[1]), np.int64),
         groups=np.empty((groups, 4), np.int64),
         keys=np.empty((3, table.rows), np.int64),
+        lines=np.empty((table.rows + 1, 4), np.int64),
         bins=np.zeros(scanned_cells(table.rows) + 1, np.int64),
         lists=np.empty((4, table.rows + 1, 5), np.int64),
     )
@@ -171,16 +174,19 @@ def _find_cells(c: _Counter, x: int, y: int, given: np.ndarray) -> int:
     if groups >= 0 and len(bits) > 0 and groups * (len(bits) - 1) <= BITSET_CELLS:
         return _count_bits(c.group_bits, c.groups[:groups], bits, has_blanks[x], cells)
     if not memo[_KEYED]:
-        memo[_KEYED] = 1
+        memo[_KEYED], memo[_OCCUPIED] = 1, _UNKNOWN
         for row in range(keys.shape[1]):
             keys[0, row] = 0
         for i in range(len(given) + 1):
             v = given[i] if i < len(given) else y
             _extend_keys(keys[0], codes[v], levels[v])
     size = int(table_size(levels, x, y, given))
-    if size < len(c.bins):
-        return _count_rows(keys[0], codes[x], levels[x], levels[y], c.bins[: size + 1], cells)
-    return _count_sorted(keys, codes[x], levels[x], levels[y], size, c.bins, cells)
+    if size >= len(c.bins):
+        return _count_sorted(keys, codes[x], levels[x], levels[y], size, c.bins, cells)
+    if memo[_OCCUPIED] == _UNKNOWN:
+        memo[_OCCUPIED] = _list_lines(keys[0], levels[y], c.bins[: size // levels[x] + 1], c.lines)
+    lines = c.lines[: memo[_OCCUPIED]]
+    return _count_rows(keys[0], codes[x], levels[x], lines, c.bins[: size + 1], cells)
 
 
 @helper
@@ -254,26 +260,40 @@ def _extend_keys(keys: np.ndarray, codes: np.ndarray, levels: int) -> None:
 
 
 @helper
+def _list_lines(keys: np.ndarray, ry: int, bins: np.ndarray, lines: np.ndarray) -> int:
+    """The strata and levels of y that some row has. Most lines of a large table are empty."""
+    for row in range(len(keys)):
+        bins[np.uint64(keys[row] + 1)] = 1  # A blank row's key is -1.
+    found = at = bins[0] = 0
+    for stratum in range((len(bins) - 1) // ry):
+        for y in range(ry):
+            at += 1
+            _note(lines, found, at - 1, y, 0, stratum)  # The next one overwrites an empty line.
+            found += bins[np.uint64(at)]
+            bins[np.uint64(at)] = 0
+    return found
+
+
+@helper
 def _count_rows(
     keys: np.ndarray,
     codes: np.ndarray,
     rx: int,
-    ry: int,
+    lines: np.ndarray,
     bins: np.ndarray,
     cells: np.ndarray,
 ) -> int:
     blank = len(bins) - 1
     for row in range(len(keys)):
         bins[np.uint64(blank if (keys[row] | codes[row]) < 0 else keys[row] * rx + codes[row])] += 1
-    found = at = bins[blank] = 0
-    for stratum in range(blank // (rx * ry)):
-        for y in range(ry):
-            for x in range(rx):
-                n = bins[np.uint64(at)]
-                bins[np.uint64(at)] = 0
-                _note(cells, found, n, y, x, stratum)  # The next one overwrites an empty cell.
-                found += n > 0
-                at += 1
+    found = bins[blank] = 0
+    for i in range(len(lines)):
+        first, y, stratum = lines[i, _KEY] * rx, lines[i, Y], lines[i, STRATUM]
+        for x in range(rx):
+            n = bins[np.uint64(first + x)]
+            bins[np.uint64(first + x)] = 0
+            _note(cells, found, n, y, x, stratum)  # The next one overwrites an empty cell.
+            found += n > 0
     return found
 
 

@@ -143,8 +143,9 @@ def _hidden_parents(
 ) -> np.ndarray:
     """Those that show no effect alone, but do beside as many parents as a small table holds."""
     levels = statistics.table.levels
-    if not levels[v]:
-        return others  # Scoring a regression is as cheap as testing it.
+    if not levels[v]:  # Scoring a line is as cheap as testing it, and curves are not.
+        gains = statistics.gains(v, others, parents)
+        return others[(-gains).argsort(kind="stable")[: tuning.RESCORED]]
     if levels[v] * levels[parents].prod(dtype=float) > tuning.SMALL_TABLE:
         parents = parents[statistics.scan(v, parents).log_p.argsort(kind="stable")]
         parents = parents[levels[v] * levels[parents].cumprod(dtype=float) <= tuning.SMALL_TABLE]

@@ -100,6 +100,10 @@ def _drawn(
     statistics: TableStatistics, parents: Adjacency, among: np.ndarray, seed: int
 ) -> TableStatistics | None:
     table = statistics.table
+    if table.rows > 2 * (enough := round(tuning.FLEXIBLE_ROWS / table.facts.worth)):
+        sample = _first_rows(statistics, enough)
+        if _drawn(sample, parents, among, seed) is None:
+            return None
     for mend in without_glitches, uncensored:
         table = mend(table, parents, among, seed) or table
     return None if table is statistics.table else statistics.of(table)
