@@ -24,7 +24,7 @@ from distmb.stats.covariance import (
     covariances_of,
 )
 from distmb.stats.routines import Bound, Routine, call
-from distmb.stats.terms import VALUE, Terms, terms_of
+from distmb.stats.terms import CURVE, VALUE, Terms, terms_of
 from distmb.stats.workspace import Workspace
 
 # Which curves take part: none; all of the given variables'; or those that pay for themselves.
@@ -35,6 +35,7 @@ MOST_TERMS = 256  # in one regression
 SPARE_ROWS = 5  # beyond one for each term
 TESTED_CURVES = 2  # of x and of y
 CURVE_COST = 2.0  # nats for each curve, and once more for not being straight
+_IDLE_CURVES = 3  # After so many in a row that do not pay, finer ones are not tried.
 _EXPLAINED = 1e-6  # the share of variance below which a term counts as determined
 _ROOM = MOST_TERMS + 80
 
@@ -181,7 +182,7 @@ def _measure(state: Sequence[_State], x: int, y: int, given: np.ndarray) -> tupl
         if turn:
             _respond(s, x)
         lines, count = terms.lines[v], _list_terms(s, v, curves)
-        _try_terms(s, count)
+        _try_terms(s, count, cases)
         added, df = 0.0, 0
         if curves == PAYING_CURVES:
             count = lines + _paying(s.losses[lines:count], cases, dy)
@@ -209,7 +210,7 @@ def _condition(s: _State, y: int, given: np.ndarray, room: int, cases: float) ->
             start, end = end, count if count - end < room else end + room
             if memo[CURVES] == PAYING_CURVES and start < end:
                 _respond(s, y)
-                _try_terms(s, end)
+                _try_terms(s, end, cases)
                 end = start + _paying(s.losses[start:end], cases, memo[_Y_TERMS])
             room -= end - start
         for k in range(start, end):
@@ -252,12 +253,15 @@ def _respond(s: _State, y: int) -> None:
 
 
 @helper
-def _try_terms(s: _State, count: int) -> None:
+def _try_terms(s: _State, count: int, cases: float) -> None:
     """Work out what each term in `trial` tells about y, beyond the terms before it."""
     shared, rows = s.memo[GIVEN_TERMS], s.factors.rows
     without, within = shared, shared + s.memo[_Y_TERMS]
+    idle = 0
     for k in range(count):
         s.losses[k] = -1.0
+        if idle == _IDLE_CURVES:
+            continue
         before = _append(s.covariances, s.factors, _WITHOUT_Y, without, 0, s.trial[k])
         if before > _EXPLAINED and s.memo[_Y_TERMS]:
             for i in range(shared):
@@ -267,6 +271,8 @@ def _try_terms(s: _State, count: int) -> None:
             within += after > _EXPLAINED
             after = after if after > _EXPLAINED else _EXPLAINED
             s.losses[k] = math.log(before / after) if before > after else 0.0
+            if s.terms.shape[s.trial[k]] == CURVE:
+                idle = idle + 1 if cases / 2 * s.losses[k] < CURVE_COST * s.memo[_Y_TERMS] else 0
 
 
 @helper

@@ -102,7 +102,8 @@ def _side_effects(statistics: TableStatistics, v: int, own: list[int]) -> float:
     (rows,) = (child != MISSING).nonzero()
     if not table.levels[own].all() or not len(rows):
         return np.nan
-    experiment = digest_rows([mask.astype(np.int16) for mask in table.facts.set_by_hand.values()])
+    masks = list(table.facts.set_by_hand.values())
+    experiment = np.unique_inverse(digest_rows(masks)).inverse_indices
     strata = digest_rows([np.zeros(table.rows, np.int16), *table.codes[own]])[rows]
     order = strata.argsort()
     parts = np.split(rows[order], np.flatnonzero(np.diff(strata[order])) + 1)
@@ -111,13 +112,13 @@ def _side_effects(statistics: TableStatistics, v: int, own: list[int]) -> float:
 
 
 def _excess(a: np.ndarray, b: np.ndarray, worth: float) -> float:
-    """Half of what Pearson's statistic for two columns of labels has beyond its expectation."""
-    (lines, a), (columns, b) = (np.unique(labels, return_inverse=True) for labels in (a, b))
-    cells = np.bincount(a * len(columns) + b, minlength=len(lines) * len(columns))
-    counts = cells.reshape(len(lines), -1) * worth
+    """Half of what Pearson's statistic for two columns of codes has beyond its expectation."""
+    width = b.max() + 1
+    cells = np.bincount(a * width + b, minlength=(a.max() + 1) * width).reshape(-1, width)
+    counts = cells[cells.any(axis=1)][:, cells.any(axis=0)] * worth
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
     statistic = ((counts - expected) ** 2 / expected).sum()
-    return float(statistic - (len(lines) - 1) * (len(columns) - 1)) / 2
+    return float(statistic - (len(counts) - 1) * (counts.shape[1] - 1)) / 2
 
 
 def _binned(values: np.ndarray) -> np.ndarray:

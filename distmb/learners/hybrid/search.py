@@ -171,7 +171,8 @@ class _Climb:
         disputed = standing.rivals_neighbours[tangled] != (parents | children)[tangled, None]
         standing.moved[:] = self.changed
         standing.moved[tangled[disputed.any(axis=1)]] = True
-        if not standing.moved.any():  # All runs may agree on a poor order, for want of sets.
+        # All the runs may agree on a poor order for want of sets, so a tangle gets one more look.
+        if self.idle_rounds == 1 and not standing.moved.any():
             standing.moved[tangled] = True
 
     def vote(self) -> State:

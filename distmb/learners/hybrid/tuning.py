@@ -20,7 +20,7 @@ NEEDED_SCORES = 40_000  # is enough for large tables, but a bound on hubs.
 EXTRA_SCORES = 2500  # Past so many, only the orders that annealing has visited are served.
 PAIR_SCORES = 15  # families of two parents are scored at least, however large their tables are.
 RANDOM_OFFERS = 48  # orders near the present one, so that annealing has sets to move to;
-FLEXIBLE_OFFERS = 24  # fewer where each costs a pass over the rows.
+FLEXIBLE_OFFERS = 12  # fewer where each costs a pass over the rows.
 PATIENCE, DIVE = 2, 10  # idle steps for the present order; the dive finds parents that act jointly.
 
 # The flexible score.
@@ -55,7 +55,7 @@ REGION = 512  # variables; in smaller regions too many loose arcs cross the bord
 CONVERGED = 0.02  # nats a variable: a round that gains less is idle,
 FEW_CHANGES = 0.002  # and so is one that changes the parents of a smaller share of the variables.
 IDLE_ROUNDS = 2  # in a row are borne, since each one's rivals bring new sets;
-IDLE_VARIABLES = 150  # in a small table, where rounds are cheap, also as many as visit so many.
+IDLE_VARIABLES = 100  # in a small table, where rounds are cheap, also as many as visit so many.
 MOST_IDLE_VARIABLES = 1500  # In a large one, a round that finds so little is evidence enough.
 MOST_ROUNDS = 30  # a guard; searches converge in 3 to 15.
 SKETCH_ROUNDS, SKETCH_ROWS = 2, 4096  # are enough for the network that fills blanks.
