@@ -20,7 +20,8 @@ _FENCE = 2  # times the distance from the median to the outer decile, beyond tha
 _MOST_SHARE = 0.05  # of the rows; more wild values are the column's own shape
 _IGNORED = 0.3  # Neighbours that follow less than this share of the way have not followed.
 _EVIDENCE = 3.0  # standard errors
-_MISFIT = 3.5  # deviations from what the blanket expects, for a cell inside the fence
+# Inside the fence, a glitch has such a normal score, and misses the expected by so many deviations.
+_TAIL, _MISFIT = 1.5, 3.5
 
 
 class _Suspect(NamedTuple):
@@ -66,6 +67,8 @@ def without_glitches(
 def _wild(table: Table, v: int) -> np.ndarray:
     values = grid.values_of(table, v)
     low, middle, high = np.quantile(values, [0.1, 0.5, 0.9])
+    if not low < middle < high:  # Beside a pile of zeros, every amount would look wild.
+        return np.zeros(len(values), bool)
     reach = _FENCE * max(high - middle, middle - low)
     return (values < low - reach) | (values > high + reach)
 
@@ -83,7 +86,8 @@ def _examine(
 def _mended(values: np.ndarray, suspect: _Suspect, rng: np.random.Generator) -> np.ndarray:
     residuals = suspect.scores - suspect.fitted
     sd = residuals[~suspect.wild].std()
-    bad = suspect.wild | (residuals * np.sign(suspect.scores) > _MISFIT * sd)
+    in_a_tail = abs(suspect.scores) > _TAIL
+    bad = suspect.wild | (in_a_tail & (residuals * np.sign(suspect.scores) > _MISFIT * sd))
     drawn = rng.normal(suspect.fitted[bad], sd)
     values[bad] = np.quantile(values[~bad], grid.normal_share(drawn))
     return values

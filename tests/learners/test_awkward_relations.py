@@ -249,6 +249,13 @@ def test_wild_values_that_no_child_follows_are_drawn_anew(rng):
         assert np.mean(abs(after - before) > 0.01) < 0.015
 
 
+def test_rare_amounts_beside_zeros_are_no_glitches(rng):
+    rare = rng.lognormal(size=(3000, 20)) * (rng.random((3000, 20)) < 0.03)
+    chain = Adjacency.of_pairs(20, np.arange(1, 20), np.arange(19))
+    table = encode(pd.DataFrame(rare), types="continuous").table
+    assert without_glitches(table, chain, np.arange(20), seed=0) is None
+
+
 def test_shocks_that_reach_the_children_stay(rng):
     table, chain = chain_with_wild_values(rng, propagate=True)
     assert without_glitches(table, chain, np.arange(6), seed=0) is None
