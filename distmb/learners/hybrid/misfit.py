@@ -68,8 +68,13 @@ def misfit_left(run: Run, this: Round) -> float:
     if not len(left):
         return 0.0
     error = (_BINS - 1) / cases / np.sqrt(2 * len(left))
-    beyond_chance = np.minimum(left, tuning.ODD_MISFIT).mean() - 2 * error - tuning.HARMLESS_MISFIT
-    return float(max(beyond_chance, 0) * cases / np.sqrt(1 + cases / tuning.MISFIT_ROWS))
+    beyond_chance = np.minimum(left, tuning.ODD_MISFIT).mean() - 2 * error
+    return in_nats(run, max(beyond_chance, 0))
+
+
+def in_nats(run: Run, misfit_a_row: float) -> float:
+    cases = run.data.rows * run.data.table.facts.worth
+    return float(misfit_a_row * cases / np.sqrt(1 + cases / tuning.MISFIT_ROWS))
 
 
 def _left_by_family(statistics: TableStatistics, parents: Adjacency, v: int) -> np.ndarray:

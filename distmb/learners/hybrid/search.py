@@ -16,7 +16,7 @@ from distmb.graph.surroundings import Surroundings
 from distmb.learners.hybrid import tuning
 from distmb.learners.hybrid.candidates import first_proposals, joint_parents, widen
 from distmb.learners.hybrid.directions import Verdicts, judge_directions
-from distmb.learners.hybrid.misfit import find_misfits, misfit_left
+from distmb.learners.hybrid.misfit import find_misfits, in_nats, misfit_left
 from distmb.learners.hybrid.orders import improve, poll
 from distmb.learners.hybrid.scoring import Round, Standing, score_families
 from distmb.learners.ibn_mb import search_neighbours
@@ -183,7 +183,8 @@ class _Climb:
             run, this, self.families, self.standing, np.ones(run.size, bool), heat, tuning.VOTERS
         )
         parents = consensus(votes, run.size, run.constraints)
-        verdicts = judge_directions(run, this, self.families, self.standing, parents, self.misfit)
+        misleading = max(self.misfit - in_nats(run, tuning.HARMLESS_MISFIT), 0)
+        verdicts = judge_directions(run, this, self.families, self.standing, parents, misleading)
         return State(parents, this.penalty, this.flexible, verdicts)
 
 

@@ -31,7 +31,7 @@ RARE_CASES = 400  # unless a column's minority has fewer cases among them than t
 # The misfit that even the flexible score leaves, in nats a row.
 MISFIT_ROUNDS = 0, 2  # A rough figure keeps the first rounds sparse; then the graph is good enough.
 MISFIT_SAMPLE = 64  # families are enough to measure it.
-HARMLESS_MISFIT = 0.002  # Smooth curves leave this much, and make no false edges.
+HARMLESS_MISFIT = 0.002  # Smooth curves leave this much, and turn no arc round.
 ODD_MISFIT = 0.04  # More comes from an odd column, and says nothing of the others.
 MISFIT_ROWS = 1000  # Past so many, it counts only by their root, so that more rows still show more.
 MISFIT_PRICE = 2.5  # A false edge can gain about twice what the misfit measures.
