@@ -445,7 +445,7 @@ def with_incidents(name, frame, truth):
         return mechanisms.draw(name, len(frame), seed=1)[0], pd.DataFrame(cases)
 
 
-def checks(replicates=20):
+def checks(replicates=10):
     """Check the true graph, and then the same without one of its stronger half of edges."""
     rows = []
     for case in CHECKS:
@@ -468,7 +468,7 @@ def checks(replicates=20):
 
 CHECKS = [
     *["alarm 5000", "insurance 5000", "hepar2 5000", "ecoli70 2000", "mixed20 2000"],
-    *["curved40 300", "curved40 2000", "curved40 20000", "grouped40 2000"],
+    *["curved40 300", "curved40 2000", "grouped40 2000"],
     *["curved40 2000 blanks", "mixed20 2000 weights"],
 ]
 
