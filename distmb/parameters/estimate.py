@@ -7,7 +7,7 @@ import numpy as np
 from distmb.data.table import MISSING
 from distmb.parameters.families import Family, Linear, Logistic, Support
 from distmb.parameters.regressions import read_location_scale, read_logistic
-from distmb.parameters.tables import marginal, smoothed_table
+from distmb.parameters.tables import marginal, smoothed_table, with_exceptions
 from distmb.parameters.terms import Term
 from distmb.stats.partial_correlation import NO_CURVES
 from distmb.stats.regression.location_scale import STRAIGHT, location_scale
@@ -29,9 +29,9 @@ def estimate(
     if statistics.flexible and not (categories or (has_table and not parents)):
         statistics.family_score(child, parents, "flexible")
         form = int(statistics.part(flexible).state.memo[FORM])
+    sizes, worth = table.levels[members].tolist(), table.facts.worth
     if has_table and form == TABLE:
-        codes = np.vstack([table.codes[parents], own])
-        return smoothed_table(names, codes, table.levels[members].tolist(), table.facts.worth)
+        return smoothed_table(names, np.vstack([table.codes[parents], own]), sizes, worth)
 
     if statistics.flexible:
         is_number = statistics.shared(responses_of).kind[scored] == NUMBER
@@ -43,13 +43,14 @@ def estimate(
     if varies and form != TABLE and evaluate(model.routine, form, scored, parents) > -np.inf:
         if is_number:
             return read_location_scale(statistics, model.state, child, parents, form, values)
-        return read_logistic(statistics, model.state, child, parents, values)
+        trend = read_logistic(statistics, model.state, child, parents, values)
+        if has_table and isinstance(trend, Logistic):
+            return with_exceptions(trend, np.vstack([table.codes[parents], own]), sizes, worth)
+        return trend
 
     # Too few complete rows for a regression: the child's marginal.
     if table.levels[child]:
-        return Logistic(
-            names, (Term((), np.log(marginal(own, table.levels[child], table.facts.worth))),)
-        )
+        return Logistic(names, (Term((), np.log(marginal(own, table.levels[child], worth))),))
     seen = values[own != MISSING] if (own != MISSING).any() else values[~np.isnan(values)]
     sd = seen.std(ddof=1) if np.ptp(seen) else 1e-4 * (abs(seen[0]) or 1)
     return Linear(names, (Term((), np.array([seen.mean()])),), float(sd), Support.of(seen))

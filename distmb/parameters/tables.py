@@ -32,13 +32,8 @@ def smoothed_table(
     shares = marginal(codes[-1], sizes[-1], worth)
     if not names:
         return Tabular((), shares)
-    cells, counts = _count(
-        list(codes if codes.min() >= 0 else codes[:, (codes >= 0).all(axis=0)]), sizes
-    )
-    counts = counts * worth
+    cells, counts, totals = _cells(codes, sizes, worth)
     *parents, child = cells.T
-    row = np.cumsum(np.diff(cells[:, :-1], axis=0, prepend=-1).any(axis=1)) - 1
-    totals = np.bincount(row, counts)[row]
     prior = Logistic(names, (Term((), np.log(shares)),))
     score, strength = _best_strength(counts, totals, shares[child])
     thin = counts[totals < THIN_ROW].sum() > THIN_SHARE * counts.sum()
@@ -52,10 +47,36 @@ def smoothed_table(
         chances = additive_prior.left_out(design, child, counts, additive.distribution(parents))
         if (found := _best_strength(counts, totals, chances))[0] >= score:
             prior, strength = additive, found[1]
-    table = Sparse(prior, strength, cells, counts)
-    if prod(sizes) > max(DENSE_CELLS, 4 * len(cells)):
+    return _dense_if_small(Sparse(prior, strength, cells, counts), sizes)
+
+
+def with_exceptions(
+    trend: Logistic, codes: np.ndarray, sizes: Sequence[int], worth: float
+) -> Logistic | Tabular | Sparse:
+    """The counts shrunk towards a regression or, if they tell next to nothing more, that alone."""
+    cells, counts, totals = _cells(codes, sizes, worth)
+    *parents, child = cells.T
+    _, strength = _best_strength(counts, totals, np.exp(trend.log_density(child, parents)))
+    if strength == STRENGTHS[0]:
+        return trend
+    return _dense_if_small(Sparse(trend, strength, cells, counts), sizes)
+
+
+def _dense_if_small(table: Sparse, sizes: Sequence[int]) -> Tabular | Sparse:
+    if prod(sizes) > max(DENSE_CELLS, 4 * len(table.cells)):
         return table
-    return Tabular(names, table.distribution(np.indices(sizes[:-1], sparse=True)))
+    return Tabular(table.parents, table.distribution(np.indices(sizes[:-1], sparse=True)))
+
+
+def _cells(
+    codes: np.ndarray, sizes: Sequence[int], worth: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The cells that complete rows fill, with each one's cases and those of its table row."""
+    complete = codes if codes.min() >= 0 else codes[:, (codes >= 0).all(axis=0)]
+    cells, counts = _count(list(complete), sizes)
+    counts = counts * worth
+    row = np.cumsum(np.diff(cells[:, :-1], axis=0, prepend=-1).any(axis=1)) - 1
+    return cells, counts, np.bincount(row, counts)[row]
 
 
 def _count(values: Arrays, sizes: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:

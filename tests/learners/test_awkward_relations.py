@@ -267,3 +267,19 @@ def test_the_side_effects_of_experiments_join_nothing(rng):
     frame = pd.DataFrame(rng.random((6000, 8)) < 1.4 * shifted[:, None], columns=list("abcdefgh"))
     assert distmb.learn(frame.assign(done=done), interventions="done").edges.empty
     assert not distmb.learn(frame).edges.empty
+
+
+@pytest.mark.parametrize("parents", [4, 6])  # a table stored in full, and one stored by its cells
+def test_a_trend_in_ratings_keeps_its_exceptions(rng, parents, tmp_path):
+    kinds = rng.integers(1, 6, (700, parents))
+    odd = rng.random(700) < 0.04
+    labels = np.where((kinds.sum(axis=1) > 3 * parents) ^ odd, "high", "other")
+    frame = (
+        pd.DataFrame(kinds)
+        .add_prefix("q")
+        .assign(y=labels)
+        .sample(3000, replace=True, random_state=0)
+    )
+    arcs = [(f"q{i}", "y") for i in range(parents)]
+    distmb.Network.from_edges(arcs, frame).fit(frame).save(tmp_path / "m.json")
+    assert (distmb.load(tmp_path / "m.json").predict(frame, "y") == frame.y).mean() > 0.97
