@@ -12,6 +12,7 @@ from distmb.data.table import MIN_ROWS, MISSING, Table, split
 from distmb.graph.adjacency import Adjacency
 from distmb.learners.learned import Learned
 from distmb.learners.run import Run, join
+from distmb.parameters.copula import has_order
 from distmb.stats.scores.catalog import usual_score
 from distmb.stats.statistics import TableStatistics
 from distmb.stats.terms import MOST_INDICATORS
@@ -62,7 +63,7 @@ def _effects_of_block(statistics: TableStatistics, item: tuple[np.ndarray, Adjac
             (table.codes[[children[arc], tails[arc]]] != MISSING).all(axis=0)
         )
 
-    has_sign = statistics.shared(_has_sign)
+    has_sign = statistics.shared(has_order)
     wanted, effect = has_sign[heads] & has_sign[tails], np.full(len(tails), np.nan)
     # Families of one size are solved together, since NumPy's overhead would outweigh their work.
     by_size = defaultdict(list)
@@ -81,10 +82,6 @@ def _effects_of_block(statistics: TableStatistics, item: tuple[np.ndarray, Adjac
             if _turns_back(statistics, int(heads[arc]), int(tails[arc]), others):
                 effect[arc] = np.nan
     return _Effects(effect.round(6), np.rint(rows * table.facts.worth).astype(np.int64))
-
-
-def _has_sign(table: Table) -> np.ndarray:
-    return ~table.is_kind("categorical") | (table.levels == 2)
 
 
 def _gram(table: Table, members: list[int]) -> tuple[np.ndarray, list[int]]:
